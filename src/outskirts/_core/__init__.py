@@ -1,0 +1,1 @@
+"""Validation, errors, threads, progress, thresholds and the kernel decorator."""

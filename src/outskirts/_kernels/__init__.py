@@ -1,0 +1,1 @@
+"""Numba functions on plain arrays. They check no bounds: callers validate first."""

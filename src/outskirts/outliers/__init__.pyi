@@ -1,0 +1,1 @@
+from ._isolation_forest import IsolationForest as IsolationForest

@@ -1,0 +1,73 @@
+"""One safetensors file per model: arrays, and a JSON header. Opening one runs no code."""
+
+import hashlib
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from outskirts._core.errors import InputError
+from outskirts._core.files import atomic_path
+from outskirts._core.stored import require
+from outskirts.persist._tree import pack, unpack
+
+FORMAT_VERSION = 1
+
+# What a header of the wrong shape can raise on its way through `unpack` and the checks.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+def save(model: Any, path: str | PathLike[str], *, notes: dict[str, Any] | None = None) -> None:
+    """Write a fitted outskirts estimator to `path`, whole or not at all.
+
+    `notes` holds what a command must remember beside the model, such as how columns were read.
+    """
+    check_is_fitted(model)
+    arrays: dict[str, NDArray] = {}
+    tree = json.dumps([pack(model, arrays), pack(notes or {}, arrays)])
+    header = {"outskirts": str(FORMAT_VERSION), "model": tree, "sha256": _digest(tree, arrays)}
+    with atomic_path(Path(path)) as temporary:
+        temporary.write_bytes(safetensors.numpy.save(arrays, header))
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read a model that `save` or a command's `--save` wrote."""
+    return load_with_notes(path)[0]
+
+
+def load_with_notes(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
+    """Read a model and the notes saved with it."""
+    Path(path).open("rb").close()  # safetensors' own errors for this do not name the cause.
+    try:
+        with safetensors.safe_open(str(path), framework="np") as file:
+            header = file.metadata() or {}
+            version = int(header["outskirts"])
+            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, *_MALFORMED) as error:
+        raise InputError(f"{path} is not an outskirts model, or is damaged.") from error
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} was saved by a newer outskirts (format {version}; this one reads up to "
+            f"{FORMAT_VERSION}). Upgrade outskirts to open it."
+        )
+    try:
+        require(header["sha256"] == _digest(header["model"], arrays), "its checksum")
+        model, notes = unpack(json.loads(header["model"]), arrays)
+        check_is_fitted(model)
+        require(isinstance(notes, dict), "its header")
+    except _MALFORMED as error:
+        raise InputError(f"{path} is damaged and cannot be used: {error}.") from error
+    return model, notes
+
+
+def _digest(tree: str, arrays: dict[str, NDArray]) -> str:
+    digest = hashlib.sha256(tree.encode())
+    for key, array in sorted(arrays.items()):
+        digest.update(f"{key}{array.dtype}{array.shape}".encode())
+        digest.update(array.data)
+    return digest.hexdigest()
