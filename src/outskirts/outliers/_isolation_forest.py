@@ -1,0 +1,131 @@
+"""The isolation forest as a scikit-learn estimator."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import Tags
+
+from outskirts._core.arrays import Floats, Indices
+from outskirts._core.detector import OutlierDetector
+from outskirts._core.errors import InputError
+from outskirts._core.stored import require
+from outskirts._core.thresholds import choose_threshold
+from outskirts._core.validation import draw_seed, require_count, require_share, validate_points
+from outskirts.outliers._forest import Forest
+
+_MOST_SPARSE_CELLS = 2**29
+_MOST_MEAN_REPEATS = 10
+
+
+class IsolationForest(OutlierDetector):
+    """Flag the rows that random splits isolate early.
+
+    It takes scikit-learn's parameters and gives scores on the same scale. Three things differ:
+    it uses every core by default, a missing cell counts neither for nor against its row, and
+    `contamination="auto"` flags only rows that stand apart from the rest, which may be none.
+    `verbose` is accepted and has no effect.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 100,
+        max_samples: int | float | str = "auto",
+        contamination: float | str = "auto",
+        max_features: int | float = 1.0,
+        bootstrap: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.contamination = contamination
+        self.max_features = max_features
+        self.bootstrap = bootstrap
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.warm_start = warm_start
+
+    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the trees and score the training rows. A weight acts as a number of repeats."""
+        grown = getattr(self, "forest_", None) if self.warm_start else None
+        points = validate_points(self, _dense(X), reset=grown is None, allow_nan=True)
+        rows = slice(None) if sample_weight is None else _repeats(sample_weight, len(points))
+        training = points[rows]
+        size, width = training.shape
+        samples = 256 if self.max_samples == "auto" else self.max_samples
+        self.max_samples_ = _count_or_share("max_samples", samples, size)
+        columns = _count_or_share("max_features", self.max_features, width)
+        done = len(grown or ())
+        if require_count("n_estimators", self.n_estimators, least=max(done, 1)) > done:
+            self.forest_ = Forest.grow(
+                training,
+                n_trees=self.n_estimators - done,
+                tree_rows=self.max_samples_,
+                tree_columns=columns if columns < width else None,
+                bootstrap=bool(self.bootstrap),
+                seed=draw_seed(self.random_state),
+                n_jobs=self.n_jobs,
+                onto=grown,
+            )
+        self.outlier_scores_ = self.forest_.score(points, self.n_jobs)
+        scores = self.outlier_scores_[rows]
+        self.offset_ = -choose_threshold(scores, self.contamination, lambda: _fence(scores, width))
+        return self
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Give each row's score between -1 and 0. Higher is more normal."""
+        points = validate_points(self, _dense(X), reset=False, allow_nan=True)
+        return -self.forest_.score(points, self.n_jobs)
+
+    def check_stored(self) -> None:
+        require(isinstance(self.forest_, Forest), "the forest")
+        require(len(self.forest_.centre) == self.n_features_in_, "the number of columns")
+        require(isinstance(self.offset_, float), "the threshold")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+def _fence(scores: Floats, width: int) -> float:
+    """Cut where the scores' own upper tail would have run out, if it held only ordinary rows."""
+    middle, high = np.quantile(scores[:: -(-len(scores) // 100_000)], [0.5, 0.9])
+    reach = 1.2 + 1 / width  # Fewer columns average less, so their scores have a longer tail.
+    return float(np.clip(high + reach * (high - middle), 0.51, 0.77))
+
+
+def _count_or_share(name: str, value: Any, total: int) -> int:
+    if isinstance(value, Integral):
+        return min(require_count(name, value), total)
+    return max(1, int(require_share(name, value) * total))
+
+
+def _repeats(sample_weight: ArrayLike, size: int) -> Indices:
+    """List each row as often as its weight says, rescaling weights that are tiny or huge."""
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape != (size,):
+        raise InputError(f"sample_weight has shape {weights.shape}, for {size} rows.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise InputError("sample_weight must be finite, not negative, and not all zero.")
+    total = np.clip(weights.sum(), np.count_nonzero(weights), _MOST_MEAN_REPEATS * size)
+    ends = np.rint(weights.cumsum() * (total / weights.sum())).astype(np.int64)
+    return np.arange(size).repeat(np.diff(ends, prepend=0))
+
+
+def _dense(X: Any) -> Any:
+    if not sparse.issparse(X):
+        return X
+    if np.prod(X.shape, dtype=float) > _MOST_SPARSE_CELLS:
+        raise InputError(
+            f"A sparse matrix is made dense, and {X.shape} is past the limit of "
+            f"{_MOST_SPARSE_CELLS:,} cells. Reduce its columns first."
+        )
+    return X.toarray()
