@@ -1,3 +1,4 @@
 from ._core.errors import InputError as InputError
 from .persist import load as load
 from .persist import save as save
+from .tables import read_table as read_table

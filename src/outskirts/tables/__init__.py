@@ -1,1 +1,5 @@
-"""."""
+"""Reading files, giving each column its type and role, and writing rows back."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+"""`python -m outskirts`."""
+
+from outskirts.cli import main
+
+main()

@@ -1,0 +1,95 @@
+"""What every command shares: its options, and how it reports a result or an error."""
+
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from outskirts.cli.display import print_error, print_result, showing_progress
+from outskirts.jobs.options import Options
+from outskirts.jobs.result import Result
+from outskirts.tables import ReadOptions
+
+TableFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="A CSV, TSV, XLSX or Parquet file, a folder or pattern of them, or - for a pipe.",
+    ),
+]
+READING = tuple(field.name for field in fields(ReadOptions))
+COLUMN_CHOICE = ("columns", "ignore")
+
+
+def _shared_options(
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="Write the result: .csv, .tsv, .parquet or .xlsx."),
+    ] = None,
+    save: Annotated[Path | None, Option(metavar="MODEL", help="Save the model, for apply.")] = None,
+    columns: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Use only these columns.")
+    ] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these out.")] = None,
+    seed: Annotated[int, Option(min=0, help="Seed for every random choice.")] = 0,
+    jobs: Annotated[int | None, Option(help="Threads to use.  [default: all cores]")] = None,
+    json: Annotated[bool, Option("--json", help="Print one JSON object, not a summary.")] = False,
+    sheet: Annotated[str | None, Option(help="The sheet to read, by name or position.")] = None,
+    separator: Annotated[str | None, Option(help='The separator; "tab" for a tab.')] = None,
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
+    encoding: Annotated[str | None, Option(help="The text encoding, such as cp1252.")] = None,
+    header: Annotated[
+        int | None, Option(metavar="LINE", min=0, help="The header's line; 0 if there is none.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, Option(metavar="CODE", help='A code for missing cells, or "none".')
+    ] = None,
+    numeric: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Read this column as numbers.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Read this column as categories.")
+    ] = None,
+) -> None:
+    """Only this function's signature is used."""
+
+
+def command(*, without: Collection[str] = ()) -> Callable[[Callable[..., Result]], Callable]:
+    """Make a command of a function: its `options` parameter becomes the shared options."""
+    shared = [
+        p for n, p in inspect.signature(_shared_options).parameters.items() if n not in without
+    ]
+
+    def decorate(function: Callable[..., Result]) -> Callable[..., None]:
+        @wraps(function)
+        def run(**arguments: Any) -> None:
+            given = {parameter.name: arguments.pop(parameter.name) for parameter in shared}
+            as_json = given.pop("json")
+            try:
+                with showing_progress():
+                    result = function(options=_options(given), **arguments)
+            except (ValueError, OSError, MemoryError) as error:
+                print_error(error)
+                raise typer.Exit(2) from error
+            print_result(result, as_json=as_json)
+
+        own = [p for n, p in inspect.signature(function).parameters.items() if n != "options"]
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared)]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _options(given: dict[str, Any]) -> Options:
+    given = {name: value for name, value in given.items() if value is not None}
+    if given.get("separator") in ("tab", "\\t"):
+        given["separator"] = "\t"
+    reading = {name: given.pop(name) for name in READING if name in given}
+    return Options(**given, read=ReadOptions(**reading))

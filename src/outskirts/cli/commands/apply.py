@@ -1,0 +1,22 @@
+"""`outskirts apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from outskirts.cli.command import COLUMN_CHOICE, TableFile, command
+from outskirts.jobs.options import Options
+from outskirts.jobs.result import Result
+
+
+@command(without=("save", "seed", "numeric", "categorical", *COLUMN_CHOICE))
+def run(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that --save wrote.")],
+    file: TableFile,
+    options: Options,
+) -> Result:
+    """Run a saved model on new rows."""
+    from outskirts.jobs import apply
+
+    return apply.run(model, file, options)

@@ -1,0 +1,79 @@
+"""Everything that the command line prints."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from outskirts._core import progress
+from outskirts.jobs.result import Result
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def print_result(result: Result, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(_plain(result.facts)))
+        return
+    written = [f"Wrote {', '.join(result.written)}."] if result.written else []
+    blocks = ([result.finding, *result.details], result.reading, written)
+    text = "\n\n".join("\n".join(map(_printable, block)) for block in blocks if block)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding))
+
+
+def print_error(error: Exception) -> None:
+    message = str(error).partition("\n")[0]
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}."
+    elif isinstance(error, MemoryError):
+        message = "There is not enough memory for this input."
+    print(f"error: {_printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Show each step on a terminal, and notes on any standard error."""
+    with ExitStack() as stack:
+        status = None
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            status = stack.enter_context(Console(stderr=True).status("Starting"))
+        stack.enter_context(progress.watched_by(_Watcher(status)))
+        yield
+
+
+class _Watcher:
+    def __init__(self, status: Any) -> None:
+        self._status = status
+        self._said: set[str] = set()
+
+    def step(self, text: str) -> None:
+        if self._status:
+            from rich.text import Text
+
+            self._status.update(Text(_printable(text)))
+
+    def note(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            print(_printable(text), file=sys.stderr)
+
+
+def _printable(text: str) -> str:
+    """Keep a file's own text from moving the cursor or colouring the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def _plain(value: Any) -> Any:
+    """Give a value in JSON's own types, which have no NaN or infinity."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

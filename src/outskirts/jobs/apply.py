@@ -1,0 +1,67 @@
+"""Run a saved model on new rows."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from outskirts._core.errors import InputError
+from outskirts.jobs.options import Options
+from outskirts.jobs.result import Result
+from outskirts.jobs.table_run import TableRun, open_table
+from outskirts.persist import load_with_notes
+from outskirts.tables import Reading, Table
+
+# Each of these jobs has `apply_model(model, notes, run) -> Result`.
+_JOBS = {"boundary": "base", "outliers": "detect", "cluster": "cluster", "imbalance": "classify"}
+
+
+def run(model_path: Path, path: Path, options: Options) -> Result:
+    """Give each row of a file what the model's own command gives."""
+    model, notes = load_with_notes(model_path)
+    family = type(model).__module__.split(".")[1]
+    if "n_jobs" in model.get_params():
+        model.n_jobs = options.jobs
+    job = import_module(f"outskirts.jobs.{_JOBS[family]}")
+    return job.apply_model(model, notes, open_for_model(model, notes, path, options, [model_path]))
+
+
+def open_for_model(
+    model: Any, notes: dict[str, Any], path: Path, options: Options, other_inputs: Iterable[Path]
+) -> TableRun:
+    """Read a file's columns as the model's training file was read, matching them by name."""
+    table = open_table(path, options, other_inputs)
+    trained = _trained_readings(model, notes, table)
+    found = table.find((reading.name for reading in trained), ", which the model needs")
+    readings = []
+    for then, now in zip(trained, found, strict=True):
+        if then.role == "number" and not now.numeric and now.role != "empty" and len(table) > 2:
+            raise InputError(
+                f'{table.name}: column "{now.name}" holds text; the model needs numbers.'
+            )
+        decimal = then.decimal if now.decimal == "?" else now.decimal
+        codes = now.missing_codes if options.read.missing else then.missing_codes
+        readings.append(
+            replace(then, decimal=decimal, missing_codes=codes, unit=then.unit or now.unit)
+        )
+    used = {reading.name for reading in found}
+    skipped = {name: "not used by the model" for name in table.names if name not in used}
+    return TableRun(table, options, readings, skipped)
+
+
+def _trained_readings(model: Any, notes: dict[str, Any], table: Table) -> list[Reading]:
+    if "readings" in notes:
+        return [Reading(**fields) for fields in notes["readings"]]
+    # A model saved from Python: its columns go by name if it has names, and else by position.
+    if hasattr(model, "feature_names_in_"):
+        found = table.find(model.feature_names_in_, ", which the model needs")
+        pairs = zip(model.feature_names_in_, found, strict=True)
+        return [replace(r, name=n, role="number" if r.numeric else "category") for n, r in pairs]
+    for usable in ([r for r in table.readings if r.role == "number"], table.readings):
+        if len(usable) == model.n_features_in_:
+            return [replace(reading, role="number") for reading in usable]
+    raise InputError(
+        f"The model was fitted on {model.n_features_in_} unnamed columns, so {table.name} must "
+        "hold just that many columns of numbers."
+    )

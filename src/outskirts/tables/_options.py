@@ -1,0 +1,24 @@
+"""What a user can say to override the reader's guesses, and the reader's limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+MOST_COLUMNS = 30_000
+MOST_CELL_CHARACTERS = 1_000_000
+MOST_LINE_BYTES = 8_000_000
+MOST_UNPACKED_RATIO = 200  # Tables compress 3 to 30 times; an archive bomb, a thousand.
+FREELY_UNPACKED_BYTES = 2**28
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None, or an empty list, leaves a choice to the reader."""
+
+    sheet: str | None = None  # A name, or a position from 1.
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: int | None = None  # The header's line, from 1; 0 when there is none.
+    missing: Sequence[str] = ()  # Every code for a missing cell; ["none"] when there are none.
+    numeric: Sequence[str] = ()
+    categorical: Sequence[str] = ()

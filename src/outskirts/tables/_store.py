@@ -1,0 +1,94 @@
+"""The DuckDB database that holds a table's cells, spilling to disk so that memory stays flat."""
+
+import glob
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from outskirts._core.arrays import Indices
+from outskirts._core.threads import thread_count
+
+Rows = Indices | slice
+
+_COLUMNS_PER_QUERY = 256  # Planning time grows faster than a query's width.
+
+
+def literal(text: object) -> str:
+    """Quote any text for SQL."""
+    return "'" + str(text).replace("'", "''").replace("\0", "") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""').replace("\0", "") + '"'
+
+
+def file_literal(path: Path) -> str:
+    """Quote a path so that DuckDB takes it as one local file, never a pattern or an address."""
+    return literal(glob.escape(str(path.resolve())))
+
+
+class Store:
+    """The table `cells` has columns c0, c1, ... and its `rowid` is a data row's position."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        scratch = tempfile.TemporaryDirectory(prefix="outskirts-")
+        self.folder = Path(scratch.name)
+        self.threads = thread_count(n_jobs)
+        self.connection = duckdb.connect(
+            config={
+                "threads": self.threads,
+                "temp_directory": str(self.folder / "spill"),
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+            }
+        )
+        self.run("SET enable_progress_bar = false")
+        weakref.finalize(self, _close, self.connection, scratch)
+
+    def make_room(self, width: int) -> None:
+        """Set the memory limit: each thread needs buffers, and a few blocks for each column."""
+        self.run(f"SET memory_limit = '{128 + self.threads * (64 + 2 * width)}MB'")
+
+    def run(self, statement: str) -> list[tuple]:
+        return self.connection.execute(statement).fetchall()
+
+    def fetch(self, expressions: Sequence[str], rows: Rows) -> list[NDArray]:
+        """Evaluate expressions, which must not give NULL, on a range or a sorted list of rows."""
+        arrays: list[NDArray] = []
+        with self.selection(rows) as source:
+            for start in range(0, len(expressions), _COLUMNS_PER_QUERY):
+                batch = expressions[start : start + _COLUMNS_PER_QUERY]
+                select = ", ".join(f"{text} AS v{i}" for i, text in enumerate(batch))
+                arrays += (
+                    self.connection.sql(f"SELECT {select} FROM {source}").fetchnumpy().values()
+                )
+        return arrays
+
+    @contextmanager
+    def selection(self, rows: Rows) -> Iterator[str]:
+        """Give a FROM clause for these rows of `cells`, in order."""
+        if isinstance(rows, slice):
+            yield f"cells WHERE rowid >= {rows.start} AND rowid < {rows.stop}"
+        else:
+            with self.view("picked", {"position": rows}):
+                yield "cells SEMI JOIN picked ON cells.rowid = position ORDER BY cells.rowid"
+
+    @contextmanager
+    def view(self, name: str, columns: dict[str, NDArray]) -> Iterator[None]:
+        self.connection.register(name, {k: np.ascontiguousarray(v) for k, v in columns.items()})
+        try:
+            yield
+        finally:
+            self.connection.unregister(name)
+
+
+def _close(connection: duckdb.DuckDBPyConnection, scratch: tempfile.TemporaryDirectory) -> None:
+    connection.close()
+    scratch.cleanup()
