@@ -1,0 +1,5 @@
+"""Clustering on the nearest-neighbour graph, with no need for the count."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,189 @@
+"""From rows to labels, by the steps that both methods share, and from new rows to the same."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outskirts._core import progress
+from outskirts._core.arrays import Floats, Indices
+from outskirts._core.errors import InputError
+from outskirts._core.stored import require, require_array
+from outskirts.cluster._graph import Graph
+from outskirts.cluster._hierarchy import Hierarchy
+from outskirts.cluster._ranking import Ranking
+from outskirts.cluster._refine import refine
+from outskirts.cluster._ties import distinct_rows, draw_unrounded
+from outskirts.neighbors import NeighborIndex
+
+_CLOSE_NEIGHBORS = 5
+_CLOSE_MARGIN = 0.3  # How much clearer the close view must be, since it is the noisier one.
+_FEWEST_RARE = 20  # Rows in a cluster that the sample missed.
+
+
+@dataclass(frozen=True)
+class Settings:
+    rank: Callable[[Graph], Ranking]
+    n_clusters: int | None
+    noise: float
+    refine: bool
+    max_samples: int
+    seed: int
+    n_jobs: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Labelled rows. Any other row takes the label of the nearest, if it is within reach."""
+
+    index: NeighborIndex
+    labels: Indices  # -1 is noise.
+    strengths: Floats
+    radii: Floats  # Per cluster, the median of its rows' mean distance to their neighbours.
+    reach: float  # In radii.
+
+    def assign(self, points: Floats, n_jobs: int | None) -> tuple[Indices, Floats, Indices]:
+        """Give each row's label, its strength and its nearest labelled row."""
+        distances, nearest = (found[:, 0] for found in self.index.query(points, 1, n_jobs))
+        labels = self.labels[nearest]
+        with np.errstate(over="ignore"):
+            remoteness = np.maximum(1, distances / self.radii[labels])
+        labels[remoteness > self.reach] = -1
+        return labels, np.minimum(self.strengths[nearest], (labels >= 0) / remoteness), nearest
+
+    def check_stored(self) -> None:
+        require(isinstance(self.index, NeighborIndex), "the list of rows")
+        shape = (len(self.index.points),)
+        require_array(self.radii, np.float64, (None,), finite=True)
+        require(len(self.radii) and self.radii.min() > 0 and self.reach >= 1, "a cluster's reach")
+        require_array(self.labels, np.int64, shape, within=range(-1, len(self.radii)))
+        require_array(self.strengths, np.float64, shape, finite=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """A partition, how its rows ranked, and what its `assign` gives for the training rows."""
+
+    partition: Partition
+    ranking: Ranking
+    labels: Indices
+    strengths: Floats
+    nearest: Indices
+
+
+def cluster(points: Floats, settings: Settings) -> Clustering:
+    """Cluster the rows, or a sample of them, and number the clusters from the largest down."""
+    distinct, position = distinct_rows(points)
+    if (settings.n_clusters or 1) > min(len(distinct), settings.max_samples):
+        raise InputError(
+            f"n_clusters is {settings.n_clusters}, but there are only n_samples="
+            f"{min(len(distinct), settings.max_samples)} distinct rows to cluster."
+        )
+    counts = np.bincount(position)
+    partition, ranking = _cluster_sample(distinct, counts, settings)
+    progress.step("Assigning rows")
+    labels, strengths, nearest = partition.assign(distinct, settings.n_jobs)
+    if len(distinct) > settings.max_samples and settings.n_clusters is None:
+        missed = np.flatnonzero(strengths < 1 / min(partition.reach, 4))
+        if rare := _with_rare_clusters(partition, ranking, distinct[missed], settings):
+            partition, ranking = rare
+            labels, strengths, nearest = partition.assign(distinct, settings.n_jobs)
+    by_size = np.argsort(-np.bincount(labels + 1, counts)[1:], kind="stable")
+    number = np.r_[np.argsort(by_size), -1]
+    partition = replace(partition, labels=number[partition.labels], radii=partition.radii[by_size])
+    per_row = (values[position] for values in (number[labels], strengths, nearest))
+    return Clustering(partition, ranking, *per_row)
+
+
+def _cluster_sample(
+    distinct: Floats, counts: Indices, settings: Settings
+) -> tuple[Partition, Ranking]:
+    rows, points = draw_unrounded(
+        distinct, counts, settings.max_samples, settings.seed, settings.n_jobs
+    )
+    rows, first = np.unique(rows, return_index=True)  # A repeated row's first copy speaks for it.
+    index = NeighborIndex(distinct[rows])
+    reach = settings.noise ** (-1 / min(distinct.shape[1], 3)) if settings.noise else np.inf
+    if len(rows) == 1:
+        one, tiny = np.ones(1), np.full(1, np.finfo(np.float64).tiny)
+        ranking = Ranking(one > 0, one, one, along_spanning_tree=False)
+        return Partition(index, np.zeros(1, np.int64), one, tiny, reach), ranking
+
+    progress.step("Finding neighbours")
+    graph = Graph.build(points, settings.n_jobs)
+    ranking = settings.rank(graph)
+    labels = _label(graph, ranking, settings)
+    agreement = (graph.steps * (labels[graph.neighbors] == labels[:, None])).sum(axis=1)
+    labels = np.unique(labels[first], return_inverse=True)[1]
+    if settings.n_clusters not in (None, labels.max() + 1):  # A cluster held only later copies.
+        return _cluster_sample(distinct, np.ones_like(counts), settings)
+    radii = _medians(graph.radius[first], labels)
+    sparseness = np.maximum(1, graph.radius[first] / radii[labels])
+    labels[sparseness > reach] = -1
+    strengths = (labels >= 0) * np.minimum(1, agreement[first]) / sparseness
+    return Partition(index, labels, strengths, radii * graph.unit, reach), ranking.take(first)
+
+
+def _label(graph: Graph, ranking: Ranking, settings: Settings) -> Indices:
+    progress.step("Merging fragments")
+    wanted = settings.n_clusters
+    hierarchy = close = Hierarchy.build(graph, ranking, wanted or 1)
+    # Curves that run side by side are apart only when seen from a few neighbours.
+    if graph.k > _CLOSE_NEIGHBORS and hierarchy.clarity_of(wanted) + _CLOSE_MARGIN < 1:
+        narrow = graph.narrowed(_CLOSE_NEIGHBORS)
+        close = Hierarchy.build(narrow, settings.rank(narrow), wanted or 1)
+    if close.clarity_of(wanted) > hierarchy.clarity_of(wanted) + _CLOSE_MARGIN:
+        return close.cut(wanted or close.natural_count())
+    if not settings.refine:
+        return hierarchy.cut(wanted or hierarchy.natural_count())
+    progress.step("Refining borders")
+    labels = refine(graph, hierarchy, None, settings.n_jobs)
+    if wanted in (None, labels.max() + 1):
+        return labels
+    return refine(graph, hierarchy, wanted, settings.n_jobs)
+
+
+def _with_rare_clusters(
+    partition: Partition, ranking: Ranking, missed: Floats, settings: Settings
+) -> tuple[Partition, Ranking] | None:
+    """Add the clusters too small for the sample, from the rows that it describes badly.
+
+    Such a cluster is at least as tight as the sample's, which scattered noise is not, and far from
+    them for its own radius, which their skirts are not.
+    """
+    if len(missed) < _FEWEST_RARE:
+        return None
+    ones = np.ones(len(missed), np.int64)
+    rare, rare_ranking = _cluster_sample(missed, ones, replace(settings, refine=False))
+    rows = np.flatnonzero(rare.labels >= 0)
+    labels, points = rare.labels[rows], rare.index.points[rows]
+    members = NeighborIndex(
+        partition.index.points[partition.strengths >= np.median(partition.strengths)]
+    )
+    gaps = np.full(len(rare.radii), np.inf)
+    np.minimum.at(gaps, labels, members.query(points, 1, settings.n_jobs)[0][:, 0])
+    usual = np.median(partition.radii[partition.labels])
+    is_real = (rare.radii < usual) & (gaps > 10 * usual) & (np.bincount(labels) >= _FEWEST_RARE)
+    if not is_real.any():
+        return None
+    new = rows[is_real[labels]]
+    numbers = len(partition.radii) + is_real.cumsum() - 1
+    # The few sampled rows inside a new cluster must not keep their old label.
+    old = np.flatnonzero(
+        ~np.r_[is_real, False][rare.assign(partition.index.points, settings.n_jobs)[0]]
+    )
+    labels = np.r_[partition.labels[old], numbers[rare.labels[new]]]
+    kept, labels = np.unique(np.r_[-1, labels], return_inverse=True)
+    joined = Partition(
+        NeighborIndex(np.vstack([partition.index.points[old], rare.index.points[new]])),
+        labels[1:] - 1,
+        np.r_[partition.strengths[old], rare.strengths[new]],
+        np.r_[partition.radii, rare.radii[is_real]][kept[1:]],
+        partition.reach,
+    )
+    return joined, ranking.take(old).joined(rare_ranking.take(new))
+
+
+def _medians(values: Floats, labels: Indices) -> Floats:
+    sizes = np.bincount(labels)
+    return values[np.lexsort((values, labels))[sizes.cumsum() - sizes + sizes // 2]]
