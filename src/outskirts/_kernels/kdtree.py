@@ -113,12 +113,10 @@ def search_packets(
     last = k - 1 + skip_self
     for p in range(len(edges) - 1):
         members = order[edges[p] : edges[p + 1]]
+        _load_packet(queries, members, packet, bound_rows)
         for lane in range(LANES):
             bounds[lane] = _INFINITY if lane < len(members) else -1.0
-            bound_rows[lane] = NO_ROW
         for lane in range(len(members)):
-            for column in range(len(packet)):
-                packet[column, lane] = queries[members[lane], column]
             for j in range(best.shape[1]):
                 best[lane, j], best_rows[lane, j] = _INFINITY, NO_ROW
 
@@ -155,3 +153,54 @@ def search_packets(
                 skipped |= skip_self & (best_rows[lane, j] == row)
                 distances[row, j] = best[lane, j + skipped]
                 indices[row, j] = best_rows[lane, j + skipped]
+
+
+@kernel(_nrt=False)
+def count_packets(
+    queries: Floats,
+    order: Indices,
+    edges: Indices,
+    tree: tuple,
+    manhattan: bool,
+    node_radius: Floats,
+    block_radii: Floats,
+    scratch: tuple,
+    counts: Indices,
+) -> None:
+    """Count the rows within their own radius of each query. A node has its rows' largest radius."""
+    lower, upper, _, split_column, _, blocks, block_rows = tree
+    packet, _, _, bounds, bound_rows, measured, stack = scratch
+    for p in range(len(edges) - 1):
+        members = order[edges[p] : edges[p + 1]]
+        _load_packet(queries, members, packet, bound_rows)
+        stack[0], depth = 0, 1
+        while depth:
+            depth -= 1
+            node = stack[depth]
+            for lane in range(LANES):
+                bounds[lane] = node_radius[node] if lane < len(members) else -1.0
+            active = lanes_near_box(
+                packet, lower[node], upper[node], 0, manhattan, bounds, bound_rows
+            )
+            leaf = node - len(split_column)
+            if active and leaf < 0:
+                stack[depth], stack[depth + 1] = 2 * node + 1, 2 * node + 2
+                depth += 2
+                continue
+            while active:
+                row = members[first_lane(active)]
+                active &= active - 1
+                block = blocks[leaf]
+                lanes_near_point(block, block_rows[leaf], queries[row], manhattan, 0.0, 0, measured)
+                count = 0
+                for i in range(LANES):
+                    count += measured[i] <= block_radii[leaf, i]
+                counts[row] += count
+
+
+@kernel(_nrt=False, inline="always")
+def _load_packet(queries: Floats, members: Indices, packet: Floats, bound_rows: Indices) -> None:
+    for lane in range(len(members)):
+        bound_rows[lane] = NO_ROW
+        for column in range(len(packet)):
+            packet[column, lane] = queries[members[lane], column]

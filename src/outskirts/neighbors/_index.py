@@ -10,6 +10,7 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
 from outskirts._core.stored import require, require_array
 from outskirts._core.validation import as_points, require_count
+from outskirts.neighbors._products import search_by_products, suits_products
 from outskirts.neighbors._tree import KDTree
 
 METRICS = ("euclidean", "manhattan", "cosine")
@@ -53,13 +54,38 @@ class NeighborIndex:
         k = self._require_k(k, len(self.points))
         if np.shape(queries)[:1] == (0,):
             return np.empty((0, k)), np.empty((0, k), np.int64)
-        queries = as_points(queries)
-        if queries.shape[1] != self.points.shape[1]:
-            raise InputError(
-                f"The queries have {queries.shape[1]} columns, and the indexed rows have "
-                f"{self.points.shape[1]}."
-            )
-        return self._search(self._embed(queries), k, False, n_jobs)
+        return self._search(self._embed(self._as_queries(queries)), k, False, n_jobs)
+
+    def query_others(
+        self, queries: ArrayLike, k: int, n_jobs: int | None = None
+    ) -> tuple[Floats, Indices, Indices]:
+        """Like `query`, but pass over one indexed row that equals the query, if there is one.
+
+        An indexed row thus gets the distances that `neighbors` gives it. The third array holds the
+        row passed over, or -1.
+        """
+        distances, indices = self.query(queries, k + 1, n_jobs)
+        equal = distances[:, :1] == 0
+        return (
+            np.where(equal, distances[:, 1:], distances[:, :-1]),
+            np.where(equal, indices[:, 1:], indices[:, :-1]),
+            np.where(equal[:, 0], indices[:, 0], -1),
+        )
+
+    def count_covering(
+        self, queries: ArrayLike, radii: Floats, n_jobs: int | None = None
+    ) -> Indices:
+        """Count the indexed rows that have each query within their own radius, or on it."""
+        if np.shape(radii) != self.points.shape[:1]:
+            raise InputError(f"There must be one radius for each of {len(self.points)} rows.")
+        if self.metric == "cosine":
+            reach = 2.0 * np.asarray(radii)
+        else:
+            reach = np.ldexp(np.asarray(radii, dtype=np.float64), -self._exponent())
+            reach = reach**2 if self.metric == "euclidean" else reach
+        reach *= 1 + 1e-15  # A radius that came from a square root still reaches its own neighbour.
+        embedded = self._embed(self._as_queries(queries))
+        return self.tree(n_jobs).count_covering(embedded, reach, self.metric == "manhattan", n_jobs)
 
     def neighbors(self, k: int, n_jobs: int | None = None) -> tuple[Floats, Indices]:
         """Like `query` for the indexed rows themselves, none being its own neighbour."""
@@ -79,11 +105,25 @@ class NeighborIndex:
         require_array(self.points, np.float64, (None, None), finite=True)
         require(self.points.size, "an empty index")
 
+    def _as_queries(self, queries: ArrayLike) -> Floats:
+        queries = as_points(queries)
+        if queries.shape[1] != self.points.shape[1]:
+            raise InputError(
+                f"The queries have {queries.shape[1]} columns, and the indexed rows have "
+                f"{self.points.shape[1]}."
+            )
+        return queries
+
     def _search(
         self, queries: Floats, k: int, skip_self: bool, n_jobs: int | None
     ) -> tuple[Floats, Indices]:
         manhattan = self.metric == "manhattan"
-        distances, indices = self.tree(n_jobs).search(queries, k, manhattan, skip_self, n_jobs)
+        tree = self.tree(n_jobs)
+        if manhattan or not suits_products(tree, queries, k):
+            distances, indices = tree.search(queries, k, manhattan, skip_self, n_jobs)
+        else:
+            points = self._embedded()
+            distances, indices = search_by_products(points, tree, queries, k, skip_self, n_jobs)
         if self.metric == "cosine":
             distances /= 2  # Between unit vectors, the squared distance is 2 - 2 cos.
             return distances, indices
@@ -95,7 +135,7 @@ class NeighborIndex:
         return distances, indices
 
     def _embed(self, points: Floats) -> Floats:
-        """Give unit vectors for cosine. Scale extreme magnitudes by a power of 2, which is exact."""
+        """Give unit vectors for cosine. Scale extreme magnitudes, exactly, by a power of 2."""
         if self.metric == "cosine":
             return _unit_vectors(points)
         with np.errstate(over="ignore"):

@@ -1,5 +1,6 @@
 """The kd-tree behind the neighbour search."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,13 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.threads import map_ranges
-from outskirts._kernels.kdtree import NO_ROW, find_leaves, search_packets, split_nodes
+from outskirts._kernels.kdtree import (
+    NO_ROW,
+    count_packets,
+    find_leaves,
+    search_packets,
+    split_nodes,
+)
 from outskirts._kernels.lanes import LANES, LIST_STEP
 
 _CELLS_PER_TASK = 50_000  # Less work than this is not worth handing to a thread.
@@ -38,15 +45,13 @@ class KDTree:
         rows, columns = points.shape
         leaves = -(-rows // LANES)
         inner, nodes = leaves - 1, 2 * leaves - 1
-        levels = [
-            np.arange(2**i - 1, min(2 ** (i + 1) - 1, nodes)) for i in range(nodes.bit_length())
-        ]
+        levels = _levels(nodes)
         start, size = _node_ranges(rows, levels)
         order, keys = np.arange(rows), np.empty(rows)
         lower, upper = np.empty((nodes, columns)), np.empty((nodes, columns))
         first_row, split_column = np.empty(nodes, np.int64), np.empty(inner, np.int64)
-        blocks = aligned((leaves, columns, LANES), np.nan)
-        block_rows = aligned((leaves, LANES), NO_ROW)
+        blocks = _aligned((leaves, columns, LANES), np.nan)
+        block_rows = _aligned((leaves, LANES), NO_ROW)
         arrays = start, size, lower, upper, first_row, split_column, blocks, block_rows
 
         def split(level: Indices) -> None:
@@ -61,7 +66,8 @@ class KDTree:
             split(level)
         left = 2 * np.arange(inner) + 1
         split_value = upper[left, split_column] / 2 + lower[left + 1, split_column] / 2
-        return cls(order, *arrays[:6], split_value, blocks, block_rows)  # type: ignore[call-arg, arg-type]
+        boxes = lower, upper, first_row
+        return cls(order, start, size, *boxes, split_column, split_value, blocks, block_rows)
 
     def search(
         self, queries: Floats, k: int, manhattan: bool, skip_self: bool, n_jobs: int | None
@@ -76,8 +82,7 @@ class KDTree:
         else:
             order, edges = self._packets(queries, n_jobs)
         distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
-        boxes = self.lower, self.upper, self.first_row
-        tree = *boxes, self.split_column, self.split_value, self.blocks, self.block_rows
+        tree = self._walked
 
         def answer(first: int, stop: int) -> None:
             scratch = _scratch(queries.shape[1], k + skip_self)
@@ -88,6 +93,31 @@ class KDTree:
 
         map_ranges(answer, len(edges) - 1, n_jobs, grain=8)
         return distances, indices
+
+    def count_covering(
+        self, queries: Floats, radii: Floats, manhattan: bool, n_jobs: int | None
+    ) -> Indices:
+        """Count the rows within their own radius of each query, Euclidean radii being squared."""
+        block_radii = radii[np.minimum(self.block_rows, len(radii) - 1)]
+        node_radius = np.concatenate([np.empty(len(self.split_column)), block_radii.max(axis=1)])
+        for level in _levels(len(node_radius))[:0:-1]:
+            left = level[::2]
+            node_radius[left // 2] = np.maximum(node_radius[left], node_radius[left + 1])
+        order, edges = self._packets(queries, n_jobs)
+        counts = np.zeros(len(queries), np.int64)
+
+        def count(first: int, stop: int) -> None:
+            reach = node_radius, block_radii, _scratch(queries.shape[1], 0)
+            mine = edges[first : stop + 1]
+            count_packets(queries, order, mine, self._walked, manhattan, *reach, counts)
+
+        map_ranges(count, len(edges) - 1, n_jobs, grain=8)
+        return counts
+
+    @property
+    def _walked(self) -> tuple[np.ndarray, ...]:
+        boxes = self.lower, self.upper, self.first_row
+        return *boxes, self.split_column, self.split_value, self.blocks, self.block_rows
 
     def _packets(self, queries: Floats, n_jobs: int | None) -> tuple[Indices, Indices]:
         """Sort queries by the leaf they fall in, and cut each leaf's run into packets."""
@@ -106,12 +136,16 @@ class KDTree:
         return order, np.append(np.flatnonzero(place_in_run % LANES == 0), len(leaves))
 
 
-def aligned(shape: tuple[int, ...], fill: float) -> np.ndarray:
+def _aligned(shape: tuple[int, ...], fill: float) -> np.ndarray:
     """Give a filled array that starts on a cache line, where vectors load twice as fast."""
-    count = int(np.prod(shape))
+    count = math.prod(shape)
     spare = np.full(count + 7, fill)
     skip = -spare.ctypes.data % 64 // 8
     return spare[skip : skip + count].reshape(shape)
+
+
+def _levels(nodes: int) -> list[Indices]:
+    return [np.arange(2**i - 1, min(2 ** (i + 1) - 1, nodes)) for i in range(nodes.bit_length())]
 
 
 def _node_ranges(rows: int, levels: list[Indices]) -> tuple[Indices, Indices]:
@@ -130,7 +164,11 @@ def _node_ranges(rows: int, levels: list[Indices]) -> tuple[Indices, Indices]:
 
 def _scratch(columns: int, k: int) -> tuple[np.ndarray, ...]:
     lists = LANES, k + -k % LIST_STEP
-    packet, best, best_rows = aligned((columns, LANES), 0.0), aligned(lists, 0.0), aligned(lists, 0)
-    bounds, measured = aligned((2, LANES), 0.0)
-    bound_rows, stack = aligned((2, LANES), 0)  # A stack is no deeper than the tree.
+    packet, best, best_rows = (
+        _aligned((columns, LANES), 0.0),
+        _aligned(lists, 0.0),
+        _aligned(lists, 0),
+    )
+    bounds, measured = _aligned((2, LANES), 0.0)
+    bound_rows, stack = _aligned((2, LANES), 0)  # A stack is no deeper than the tree.
     return packet, best, best_rows, bounds, bound_rows, measured, stack
