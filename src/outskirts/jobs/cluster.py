@@ -53,7 +53,12 @@ def run(
     job.save(model, descriptions=descriptions)
     facts = [list(map(asdict, traits.get(k, []))) for k in range(model.n_clusters_)]
     finding = f"Found {counted(model.n_clusters_, 'cluster')} in {counted(len(job.table), 'row')}."
-    return _result(job, finding, counts, descriptions, traits=facts, method=method)
+    result = _result(job, finding, counts, descriptions, traits=facts, method=method)
+    if (fitted := min(len(rows), model.max_samples)) < len(job.table):
+        result.details.append(
+            f"The clusters come from a sample of {counted(fitted, 'row')}; every row was labelled."
+        )
+    return result
 
 
 def apply_model(model: Any, notes: dict[str, Any], job: TableRun) -> Result:
