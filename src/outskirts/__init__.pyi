@@ -1,4 +1,9 @@
 from ._core.errors import InputError as InputError
+from .boundary import IBBE as IBBE
+from .boundary import BackgroundBase as BackgroundBase
+from .boundary import BasePointClassifier as BasePointClassifier
+from .boundary import alpha_points as alpha_points
+from .boundary import hull_points as hull_points
 from .cluster import DensityPartition as DensityPartition
 from .cluster import ImportanceClustering as ImportanceClustering
 from .persist import load as load

@@ -11,8 +11,14 @@ from outskirts.tables import ReadOptions
 class Options:
     output: Path | None = None
     save: Path | None = None
+    report: Path | None = None
+    shape: Path | None = None
     columns: Sequence[str] = ()
     ignore: Sequence[str] = ()
     seed: int = 0
     jobs: int | None = None
     read: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [path for path in (self.output, self.save, self.shape, self.report) if path]

@@ -12,7 +12,7 @@ from outskirts.tables import check_format
 def check_outputs(options: Options, inputs: Iterable[Path]) -> None:
     if options.output:
         check_format(options.output)
-    outputs = [path for path in (options.output, options.save) if path]
+    outputs = options.outputs
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("Two outputs have the same name. Give each its own.")
     read = [_status(path) for path in inputs]

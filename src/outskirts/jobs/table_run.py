@@ -70,6 +70,10 @@ class TableRun:
             raise InputError(f"{table.name} has no column to work on. It has: {found}.")
         return cls(table, options, readings, skipped)
 
+    @property
+    def names(self) -> list[str]:
+        return [reading.name for reading in self.readings]
+
     def sample(self, most_rows: int) -> tuple[Indices, Frame]:
         """Give every row, or a seeded sample from the whole table, with the rows' positions."""
         rows = spread_sample(len(self.table), most_rows, self.options.seed)
@@ -113,9 +117,8 @@ class TableRun:
         for reason in dict.fromkeys(self.skipped.values()):
             names = [name for name, why in self.skipped.items() if why == reason]
             reading.append(f"Set aside ({reason}): {listed(names)}")
-        columns = [reading.name for reading in self.readings]
-        facts = {"rows": len(table), "columns": columns, "skipped": self.skipped, **facts}
-        written = [str(path) for path in (self.options.output, self.options.save) if path]
+        facts = {"rows": len(table), "columns": self.names, "skipped": self.skipped, **facts}
+        written = list(map(str, self.options.outputs))
         return Result(finding, list(details), facts | {"notes": notes}, reading + notes, written)
 
 

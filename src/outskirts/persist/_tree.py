@@ -79,9 +79,9 @@ def _build(kind: type, state: dict[str, Any]) -> Any:
     fitted = {k: v for k, v in state.items() if k.endswith("_") and not k.startswith("_")}
     value = kind(**{k: v for k, v in state.items() if k not in fitted})
     vars(value).update(fitted)
-    if "feature_names_in_" in fitted:
-        require(len(value.feature_names_in_) == value.n_features_in_, "the list of columns")
     # An estimator that is another's parameter is stored unfitted, and has nothing to check.
     if fitted or dataclasses.is_dataclass(kind):
         value.check_stored()
+    if "feature_names_in_" in fitted:
+        require(len(value.feature_names_in_) == value.n_features_in_, "the list of columns")
     return value

@@ -18,7 +18,7 @@ class Added:
         self.is_text: list[bool] = []
 
     def append(self, columns: dict[str, NDArray]) -> None:
-        """Add the next rows' results. NaN, None and "" are written as empty cells."""
+        """Add the next rows' results. NaN, None, "" and masked values are written as empty cells."""
         if not self.names:
             self.names = list(columns)
             self.is_text = [values.dtype.kind in "OU" for values in columns.values()]
@@ -27,7 +27,7 @@ class Added:
             schema = ", ".join(f"a{j} {kind}" for j, kind in enumerate(kinds))
             self.store.run(f"CREATE OR REPLACE TABLE added ({schema})")
         arrays = {
-            f"a{j}": values.astype(object) if self.is_text[j] else values
+            f"a{j}": values.astype(object) if self.is_text[j] else _unmasked(values)
             for j, values in enumerate(columns.values())
         }
         select = ", ".join(
@@ -47,3 +47,7 @@ class Added:
         found = self.store.run(f"SELECT rowid, * FROM added ORDER BY {order} LIMIT {most}")
         rows = np.array([row[0] for row in found], dtype=np.int64)
         return rows, [dict(zip(self.names, row[1:], strict=True)) for row in found]
+
+
+def _unmasked(values: NDArray) -> NDArray:
+    return np.ma.filled(values.astype(float), np.nan) if hasattr(values, "mask") else values

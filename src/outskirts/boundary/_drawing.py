@@ -1,0 +1,136 @@
+"""The three ways to draw a region around rows, and the rows that each must remember."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.sampling import spread_sample
+from outskirts.boundary._alpha import TIE, AlphaShape
+from outskirts.boundary._groups import split_groups
+from outskirts.boundary._hull import Hull, exact_vertices, greedy_vertices
+from outskirts.boundary._regions import CarvedHull, Hulls
+from outskirts.boundary._rows import distinct_rows, some_rows
+from outskirts.boundary._thinning import may_be_touched
+from outskirts.boundary._witness import find_witnesses
+from outskirts.neighbors import NeighborIndex
+
+_MOST_GROUPS = 32
+_COVER_ROWS = 16_384
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    shape: AlphaShape | Hulls | CarvedHull
+    base: Indices
+    remembered: Indices  # Sorted. They include the base.
+    proved: bool = True
+    volume: float = np.nan
+    # For each remembered row: its hull, and how far forgotten rows may lie from the remembered.
+    group: Indices | int = -1
+    slack: Floats | float = 0.0
+    tolerance: float = 0.0
+
+
+def draw_alpha_shape(coordinates: Floats, radius: float, leaders: Mask) -> Drawing:
+    """Roll the ball in up to three columns, given a leader for each cell of diagonal < radius / 2.
+
+    Take a ball that holds no leader. Its inner half is empty, so the row nearest its centre is a
+    base point at half the radius. Leaders and those base points thus leave the same balls empty as
+    all rows do, and this stays true when more rows join them.
+    """
+    rows = np.flatnonzero(leaders | may_be_touched(coordinates, radius / 2))
+    rows = rows[distinct_rows(coordinates[rows])]
+    shape = AlphaShape(coordinates[rows], radius)
+    reach = shape.reach()
+    remembered = rows[leaders[rows] | (reach >= radius / 2 * TIE**2)]
+    slim = shape if len(remembered) == len(rows) else AlphaShape(coordinates[remembered], radius)
+    return Drawing(slim, rows[reach >= radius * TIE], remembered, volume=shape.volume())
+
+
+def draw_narrow_hull(coordinates: Floats, n_jobs: int | None) -> Drawing:
+    vertices = exact_vertices(coordinates, n_jobs=n_jobs)
+    assert vertices is not None
+    shape = AlphaShape(coordinates[vertices], np.inf)
+    return Drawing(shape, vertices, vertices, volume=shape.volume())
+
+
+def draw_hulls(
+    coordinates: Floats, group: Indices, slack: Floats, cap: float, split: bool, n_jobs: int | None
+) -> Drawing:
+    """Draw one hull, or with `split` one per group. Rows of an earlier `group` stay together."""
+    labels = np.zeros(len(coordinates), np.int64)
+    if split:
+        labels = split_groups(coordinates, int(min(_MOST_GROUPS, cap / (1 + coordinates.shape[1]))))
+    for earlier in np.unique(group[group >= 0]):
+        joined = np.unique(labels[group == earlier])
+        labels[np.isin(labels, joined)] = joined[0]
+    members = [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels))]
+    members.sort(key=len)
+    hulls, chosen, proved = [], [], True
+    for done, rows in enumerate(members):  # What a small group does not need goes to the larger.
+        share = cap if cap == np.inf else cap // (len(members) - done)
+        points = coordinates if len(members) == 1 else coordinates[rows]
+        vertices, tolerance = _vertices(points, slack[rows], share, n_jobs)
+        hulls.append(Hull.around(points[vertices], tolerance))
+        chosen.append(rows[vertices])
+        cap, proved = cap - len(vertices), proved and tolerance == 0
+    order = np.argsort(base := np.concatenate(chosen))
+    owner = np.arange(len(hulls)).repeat([len(rows) for rows in chosen])[order]
+    tolerances = np.array([hull.tolerance for hull in hulls])
+    shape, base = Hulls(tuple(hulls)), base[order]
+    return Drawing(shape, base, base, proved, np.nan, owner, tolerances[owner], tolerances.max())
+
+
+def draw_carved_hull(
+    coordinates: Floats, slack: Floats, radius: float, cap: float, n_jobs: int | None
+) -> Drawing:
+    """Roll the ball in four or more columns."""
+    rows = distinct_rows(coordinates)
+    points, slack = coordinates[rows], slack[rows]
+    touched, centres, proved = find_witnesses(points, radius, n_jobs)
+    vertices, tolerance = _vertices(points, slack, cap, n_jobs)
+    # Hull vertices, exact or greedy, are always in the base, so `tolerance` holds for it too.
+    base = np.union1d(vertices, np.flatnonzero(touched))
+    proved = proved and len(base) <= cap and tolerance == 0
+    if len(base) > cap:
+        base = fill_up(vertices, base, int(cap))
+    cover = np.union1d(_cover(points, slack, n_jobs), base)
+    index = NeighborIndex(points[cover])
+    gap = float((index.query(points, 1, n_jobs)[0][:, 0] + slack).max())
+    # A ball is known to be empty only as far in as forgotten rows cannot reach.
+    hollow = radius * TIE**2 - float(slack.max())
+    balls = (
+        NeighborIndex(some_rows(centres, 4 * _COVER_ROWS)) if len(centres) and hollow > 0 else None
+    )
+    hull = Hull.around(points[vertices], tolerance)
+    shape = CarvedHull(hull, balls, hollow, index, max(radius, gap))
+    return Drawing(shape, rows[base], rows[cover], proved, slack=gap, tolerance=tolerance)
+
+
+def fill_up(chosen: Indices, pool: Indices, most: int) -> Indices:
+    """Add evenly spread rows of `pool` to `chosen`, up to `most` in all."""
+    others = np.setdiff1d(pool, chosen)
+    room = max(0, most - len(chosen))
+    return np.union1d(chosen, others[spread_sample(len(others), room, 0)] if room else chosen)
+
+
+def _vertices(
+    points: Floats, slack: Floats, cap: float, n_jobs: int | None
+) -> tuple[Indices, float]:
+    vertices = exact_vertices(points, cap, n_jobs)
+    if vertices is None:
+        return greedy_vertices(points, slack, int(cap), n_jobs)
+    return vertices, float(slack.max())
+
+
+def _cover(points: Floats, slack: Floats, n_jobs: int | None) -> Indices:
+    """Keep an earlier cover, add a sample, and add the rows that these leave farthest away."""
+    if len(points) <= _COVER_ROWS:
+        return np.arange(len(points))
+    earlier = np.flatnonzero(slack > 0)
+    earlier = earlier[spread_sample(len(earlier), 4 * _COVER_ROWS, 0)]
+    cover = fill_up(earlier, np.arange(len(points)), _COVER_ROWS // 2)
+    gaps = NeighborIndex(points[cover]).query(points, 1, n_jobs)[0][:, 0]
+    farthest = np.argsort(-gaps)[: _COVER_ROWS // 2]
+    return np.union1d(cover, farthest[gaps[farthest] > slack.max()])

@@ -1,0 +1,205 @@
+"""Convex hulls in any number of columns: exact vertices, or a greedy few and a true tolerance."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from outskirts._core import progress
+from outskirts._core.arrays import Floats, Indices
+from outskirts._core.stored import require, require_array
+from outskirts._core.threads import map_ranges
+from outskirts._kernels.convex import hull_distances
+from outskirts._kernels.rows import mark_beyond_planes
+from outskirts.boundary._rows import distinct_rows, lengths, some_rows
+from outskirts.boundary._space import Space
+
+_PRECISION = 1e-12  # Of a distance, beside the size of the hull.
+_MOST_FACET_COLUMNS = 4  # Up to here Qhull is the quicker way, once inner rows are gone.
+_MOST_CHECKED_VERTICES = 4096
+_LEVEL_STEP = 0.9  # The greedy choice takes any row this near to being the farthest.
+
+
+@dataclass(frozen=True, eq=False)
+class Hull:
+    """Everything within `tolerance` of the hull of some vertices."""
+
+    centre: Floats
+    vertices: Floats  # Less the centre, outermost first.
+    tolerance: float
+
+    @classmethod
+    def around(cls, vertices: Floats, tolerance: float) -> Self:
+        centre = vertices.mean(axis=0)
+        offsets = vertices - centre
+        return cls(centre, offsets[np.argsort(-lengths(offsets))], tolerance)
+
+    def distance(self, queries: Floats, enough: float, n_jobs: int | None) -> Floats:
+        near = self.tolerance * (1 + 1e-8) + 100 * _PRECISION * abs(self.vertices).max()
+        found = _distances(self.vertices, queries - self.centre, near, near + enough, n_jobs)
+        return np.maximum(found - near, 0)
+
+    def check_stored(self) -> None:
+        require_array(self.centre, np.float64, (None,), finite=True)
+        require_array(self.vertices, np.float64, (None, len(self.centre)), finite=True)
+        require(self.vertices.size and isinstance(self.tolerance, float), "a hull")
+
+
+def exact_vertices(
+    points: Floats, most: float = np.inf, n_jobs: int | None = None
+) -> Indices | None:
+    """Give the hull's vertices in order, or None once there are clearly more than `most`."""
+    coordinates = Space.fit(points).place(points, n_jobs)[0]
+    if coordinates.shape[1] == 1:
+        return np.unique([coordinates.argmin(), coordinates.argmax()])
+    # A linear map keeps the vertices, and in a round cloud the outer rows are the likely ones.
+    sample = some_rows(coordinates, max(1024, 4 * coordinates.shape[1]))
+    centre = sample.mean(axis=0)
+    spreads, axes = np.linalg.svd(sample - centre, full_matrices=False)[1:]
+    if spreads[-1] < 1e-6 * spreads[0]:  # The sample may lack the rows that give some axis depth.
+        spreads, axes = np.linalg.svd(coordinates - centre, full_matrices=False)[1:]
+    whiten = axes.T / np.maximum(spreads, 1e-13 * spreads[0])
+    if len(whiten) <= _MOST_FACET_COLUMNS:
+        rows = _beyond_inner_hull(coordinates, centre, whiten)
+    else:
+        rows = np.arange(len(points))
+    rows = rows[distinct_rows(points[rows])]
+    round_ = (coordinates[rows] - centre) @ whiten
+    near = _PRECISION * abs(round_).max()
+    if len(whiten) <= _MOST_FACET_COLUMNS:
+        found = _qhull(round_).vertices.astype(np.int64)
+        if len(found) <= _MOST_CHECKED_VERTICES:  # Qhull can keep a row that is inside a face.
+            found = _prune(round_, found, near, n_jobs)
+    else:
+        found = _from_outside_in(round_, near, most, n_jobs)
+    return None if found is None or len(found) > most else np.sort(rows[found])
+
+
+def greedy_vertices(
+    points: Floats, slack: Floats, most: int, n_jobs: int | None
+) -> tuple[Indices, float]:
+    """Choose rows, farthest from the hull first, and bound every row's distance plus its slack."""
+    offsets = points - points.mean(axis=0)
+    order = np.argsort(-(lengths(offsets) + slack), kind="stable")
+    search = _GreedySearch(offsets[order], slack[order], n_jobs)
+    search.extend(np.arange(min(len(points), 4 * most)), most - most // 8)
+    search.extend(np.arange(len(points)), most)
+    return np.sort(order[search.chosen]), search.tolerance()
+
+
+class _GreedySearch:
+    """`bounds` are distances from some earlier, smaller hull, so they never understate."""
+
+    def __init__(self, points: Floats, slack: Floats, n_jobs: int | None) -> None:
+        self.points, self.slack, self.n_jobs = points, slack, n_jobs
+        self.chosen = np.zeros(1, np.int64)
+        self.bounds = lengths(points - points[0])
+        self.near = _PRECISION * self.bounds.max()
+        self.level = np.inf
+
+    def extend(self, pool: Indices, most: int) -> None:
+        while len(self.chosen) < most and len(pool := pool[self.bounds[pool] > self.near]):
+            progress.step(f"Choosing base points: {len(self.chosen):,}")
+            stakes = self.bounds[pool] + self.slack[pool]
+            self.level = min(self.level, _LEVEL_STEP * stakes.max())
+            waiting, size = pool[stakes > self.level], 64
+            while len(waiting) and len(self.chosen) < most:
+                batch = waiting[:size]
+                stakes = self._measure(batch, _LEVEL_STEP**2 * self.level)
+                far = (stakes > self.level) & (self.bounds[batch] > self.near)
+                ranked = batch[far][np.argsort(-stakes[far], kind="stable")]
+                # Rows taken together may crowd one spot, so take few beside those already in.
+                count = min(1 + len(self.chosen) // 24, most - len(self.chosen))
+                self.chosen = np.append(self.chosen, ranked[:count])
+                self.bounds[ranked[:count]] = 0
+                waiting = np.concatenate([ranked[count:], waiting[size:]])
+                size = max(64, size // 2) if len(ranked) > 2 * count else 2 * size
+
+    def tolerance(self) -> float:
+        worst, size = float(self.slack.max()), 64
+        waiting = np.argsort(-(self.bounds + self.slack))
+        while len(waiting := waiting[self.bounds[waiting] + self.slack[waiting] > worst]):
+            worst = max(worst, float(self._measure(waiting[:size], worst).max()))
+            waiting, size = waiting[size:], 4 * size
+        return worst
+
+    def _measure(self, rows: Indices, enough: float) -> Floats:
+        accept = max(self.near, enough - self.slack[rows].max())
+        found = _distances(self.points[self.chosen], self.points[rows], accept, np.inf, self.n_jobs)
+        self.bounds[rows] = np.minimum(self.bounds[rows], found)
+        return self.bounds[rows] + self.slack[rows]
+
+
+def _distances(
+    vertices: Floats,
+    queries: Floats,
+    accept: float,
+    reject: float,
+    n_jobs: int | None,
+    skip: Indices | None = None,
+) -> Floats:
+    by_column, out = np.array(vertices.T, order="C"), np.empty(len(queries))
+    skipped = np.full(len(queries), -1) if skip is None else skip
+
+    def measure(a: int, b: int) -> None:
+        hull_distances(
+            by_column, queries[a:b], skipped[a:b], float(accept), float(reject), out[a:b]
+        )
+
+    map_ranges(measure, len(queries), n_jobs, grain=1 + 2048 // len(by_column) ** 2)
+    return out
+
+
+def _from_outside_in(
+    points: Floats, near: float, most: float, n_jobs: int | None
+) -> Indices | None:
+    """Keep each row that lies outside the hull of those kept before it, then prune."""
+    order = np.argsort(-lengths(points))
+    kept = order[: (done := 64)]
+    while done < len(order):
+        progress.step(f"Finding the hull: {done / len(order):.0%}")
+        batch = order[done : done + done // 2]
+        outside = _distances(points[kept], points[batch], near, near, n_jobs) > near
+        kept, done = np.append(kept, batch[outside]), done + len(batch)
+        if len(kept) > 2 * most and len(kept := _prune(points, kept, near, n_jobs)) > 1.5 * most:
+            return None
+    return _prune(points, kept, near, n_jobs)
+
+
+def _prune(points: Floats, rows: Indices, near: float, n_jobs: int | None) -> Indices:
+    """Keep the rows that lie outside the hull of the others."""
+    vertices = points[rows]
+    needed = _distances(vertices, vertices, near, near, n_jobs, np.arange(len(rows))) > near
+    needed[0] |= not needed.any()
+    # Two rows a hair apart each look needless beside the other, and one of them must return.
+    while len(gone := np.flatnonzero(~needed)):
+        gaps = _distances(vertices[needed], vertices[gone], 8 * near, np.inf, n_jobs)
+        if gaps.max() <= 8 * near:
+            break
+        needed[gone[gaps.argmax()]] = True
+    return rows[needed]
+
+
+def _beyond_inner_hull(points: Floats, centre: Floats, whiten: Floats) -> Indices:
+    """Leave out the rows that are well inside the hull of a few extreme ones."""
+    width = points.shape[1]
+    sample = (some_rows(points, 4096) - centre) @ whiten
+    directions = np.random.default_rng(0).normal(size=(10 * width, width))
+    corners = sample[np.unique((directions @ sample.T).argmax(axis=1))]
+    if len(points) < 2048 or np.linalg.matrix_rank(corners - corners[0], rtol=1e-3) < width:
+        return np.arange(len(points))
+    middle = corners.mean(axis=0)
+    equations = _qhull(corners - middle).equations
+    planes = np.zeros((5, len(equations)))
+    planes[:width], planes[4] = equations[:, :-1].T, equations[:, -1] * (1 - 1e-6)
+    beyond = np.empty(len(points), bool)
+    shifted = points @ whiten
+    shifted -= centre @ whiten + middle
+    mark_beyond_planes(shifted, planes, float(-planes[4].max()), beyond)
+    return np.flatnonzero(beyond)
+
+
+def _qhull(points: Floats):  # type: ignore[no-untyped-def]
+    from scipy.spatial import ConvexHull  # Slow to import, and most jobs do without it.
+
+    return ConvexHull(points, qhull_options="Q12")

@@ -1,0 +1,160 @@
+"""A base, with just enough other rows that more can be folded in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from outskirts._core import progress
+from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.stored import require, require_array
+from outskirts.boundary._drawing import (
+    Drawing,
+    draw_alpha_shape,
+    draw_carved_hull,
+    draw_hulls,
+    draw_narrow_hull,
+    fill_up,
+)
+from outskirts.boundary._hull import greedy_vertices
+from outskirts.boundary._plan import MOST_SHAPE_COLUMNS, Plan
+from outskirts.boundary._regions import Region
+from outskirts.boundary._rows import bounds, cell_leaders, distinct_rows
+from outskirts.boundary._space import Space
+
+_MOST_FLAT_ROWS = 65_536
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    plan: Plan
+    region: Region
+    points: Floats  # The remembered rows, bit for bit, in the order of `indices`.
+    indices: Indices
+    is_base: Mask
+    group: Indices  # See `Drawing`.
+    slack: Floats
+    volume: float
+    tolerance: float  # In scaled units.
+    exact: bool  # The base is proved to be that of every row folded in.
+    lossless: bool  # No forgotten row could matter to a base drawn by this plan in this space.
+    whole: bool  # No distinct row is forgotten.
+
+    @classmethod
+    def draw(
+        cls,
+        plan: Plan,
+        points: Floats,
+        indices: Indices,
+        earlier: Sequence[Self] = (),
+        n_jobs: int | None = None,
+    ) -> Self:
+        """Draw the base of new rows, numbered by `indices`, together with earlier sketches."""
+        progress.step("Rolling the ball")
+        group, slack = np.broadcast_to(np.int64(-1), len(points)), np.zeros(len(points))
+        if earlier:
+            points, indices, group, slack = _pooled(plan, earlier, points, indices)
+        space = plan.space(points)
+        coordinates = space.place(points, n_jobs)[0]
+        drawing = _draw(plan, space, points, coordinates, group, slack, n_jobs)
+        base, tolerance = drawing.base, drawing.tolerance
+        if len(base) > (cap := plan.cap(space.rank)):
+            chosen, tolerance = greedy_vertices(coordinates[base], slack[base], int(cap), n_jobs)
+            base = fill_up(base[chosen], base, int(cap))
+
+        rows, whole = drawing.remembered, all(sketch.whole for sketch in earlier)
+        if whole and np.isfinite(plan.radius) and (space.axes is not None or space.rank > 3):
+            distinct = distinct_rows(points)
+            # One later row off the plane would make every flat row a base point.
+            if space.rank <= MOST_SHAPE_COLUMNS and len(distinct) <= _MOST_FLAT_ROWS:
+                rows = distinct
+            whole = len(rows) == len(distinct)
+        else:
+            whole = whole and len(rows) == len(points)
+        intact = all(sketch._suffices_for(plan, space) for sketch in earlier)
+        box = np.vstack([*bounds(points), *(sketch.region.box for sketch in earlier)])
+        return cls(
+            plan,
+            Region(space, drawing.shape, np.array(bounds(box))),
+            points[rows],
+            indices[rows],
+            is_base=np.isin(rows, base),
+            group=np.full(len(rows), drawing.group),
+            slack=np.full(len(rows), drawing.slack),
+            volume=drawing.volume * space.unit_volume if space.rank <= 3 else np.nan,
+            tolerance=float(tolerance),
+            exact=bool(intact and drawing.proved and len(base) == len(drawing.base)),
+            lossless=intact and not np.any(drawing.slack),
+            whole=whole,
+        )
+
+    @property
+    def data_tolerance(self) -> float:
+        """Bound, in the data's own units, any kept row's distance from the hull of the base."""
+        return self.tolerance * float(self.plan.scale.max())
+
+    def renumbered(self, offset: int) -> Self:
+        return replace(self, indices=self.indices + offset)
+
+    def check_stored(self) -> None:
+        require(isinstance(self.plan, Plan) and isinstance(self.region, Region), "the region")
+        size, width = len(self.points), len(self.plan.scale)
+        require(size and width == len(self.region.space.scale), "the number of columns")
+        require_array(self.points, np.float64, (size, width), finite=True)
+        require_array(self.indices, np.int64, (size,))
+        require_array(self.is_base, np.bool_, (size,))
+        require_array(self.group, np.int64, (size,), within=range(-1, size))
+        require_array(self.slack, np.float64, (size,), finite=True)
+        require(isinstance(self.volume, float) and isinstance(self.tolerance, float), "a measure")
+
+    def _suffices_for(self, plan: Plan, space: Space) -> bool:
+        if self.whole or np.isinf(plan.radius):
+            return self.lossless
+        old_cells, new_cells = self.plan.scale * self.plan.radius, plan.scale * plan.radius
+        doublings = np.log2(new_cells / old_cells)
+        nested = (doublings == round(doublings[0])).all() and doublings[0] >= 0
+        return bool(self.lossless and nested and space.rank == self.region.space.rank)
+
+
+def _pooled(
+    plan: Plan, earlier: Sequence[Sketch], points: Floats, indices: Indices
+) -> tuple[Floats, Indices, Indices, Floats]:
+    """Join remembered and new rows in stream order, so that of equal rows the first is chosen."""
+    groups, slacks, first_group = [], [], 0
+    for sketch in earlier:
+        groups.append(np.where(sketch.group < 0, -1, sketch.group + first_group))
+        slacks.append(sketch.slack * (sketch.plan.scale / plan.scale).max())
+        first_group += sketch.group.max() + 1
+    pooled = (
+        np.concatenate([*(sketch.points for sketch in earlier), points]),
+        np.concatenate([*(sketch.indices for sketch in earlier), indices]),
+        np.concatenate([*groups, np.full(len(points), -1)]),
+        np.concatenate([*slacks, np.zeros(len(points))]),
+    )
+    if (np.diff(pooled[1]) > 0).all():
+        return pooled
+    order = np.argsort(pooled[1], kind="stable")
+    return pooled[0][order], pooled[1][order], pooled[2][order], pooled[3][order]
+
+
+def _draw(
+    plan: Plan,
+    space: Space,
+    points: Floats,
+    coordinates: Floats,
+    group: Indices,
+    slack: Floats,
+    n_jobs: int | None,
+) -> Drawing:
+    cap, narrow = plan.cap(space.rank), space.rank <= MOST_SHAPE_COLUMNS
+    if narrow and np.isfinite(plan.radius):
+        # These cells are fixed in the data's own units, so every chunk and model shares them.
+        sides = plan.scale * plan.radius * 0.495 / np.sqrt(len(plan.scale))
+        leaders = cell_leaders(points, sides, n_jobs) == np.arange(len(points))
+        return draw_alpha_shape(coordinates, plan.radius, leaders)
+    if narrow:
+        return draw_narrow_hull(coordinates, n_jobs)
+    if plan.automatic or np.isinf(plan.radius):
+        return draw_hulls(coordinates, group, slack, cap, plan.automatic, n_jobs)
+    return draw_carved_hull(coordinates, slack, plan.radius, cap, n_jobs)
