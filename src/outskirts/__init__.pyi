@@ -6,6 +6,12 @@ from .boundary import alpha_points as alpha_points
 from .boundary import hull_points as hull_points
 from .cluster import DensityPartition as DensityPartition
 from .cluster import ImportanceClustering as ImportanceClustering
+from .outliers import KNN as KNN
+from .outliers import LOF as LOF
+from .outliers import Detector as Detector
+from .outliers import IsolationForest as IsolationForest
+from .outliers import ReverseKNN as ReverseKNN
 from .persist import load as load
 from .persist import save as save
 from .tables import read_table as read_table
+from .outliers import IsolationForest as IsolationForest

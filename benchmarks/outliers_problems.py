@@ -1,0 +1,118 @@
+"""Generated tables: clean ones, and ones with outliers planted in known rows and columns."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+
+def _clusters(rng: Generator, rows: int, columns: int) -> np.ndarray:
+    labels = rng.integers(4, size=rows)
+    spreads, centres = rng.uniform(0.5, 1.5, (4, 1)), rng.uniform(-10, 10, (4, columns))
+    return rng.normal(size=(rows, columns)) * spreads[labels] + centres[labels]
+
+
+def _factors(rng: Generator, rows: int, columns: int) -> np.ndarray:
+    """Groups of about four columns that follow one hidden factor each, in different units."""
+    hidden = rng.normal(size=(rows, max(1, columns // 4)))
+    table = hidden[:, np.arange(columns) % hidden.shape[1]] + 0.2 * rng.normal(size=(rows, columns))
+    return table * 10 ** rng.uniform(-2, 3, columns)
+
+
+def _holed(rng: Generator, rows: int, columns: int) -> np.ndarray:
+    return np.where(rng.random((rows, columns)) < 0.15, np.nan, _factors(rng, rows, columns))
+
+
+CLEAN: dict[str, Callable[[Generator, int, int], np.ndarray]] = {
+    "Gaussian": lambda rng, *shape: rng.normal(size=shape),
+    "correlated": _factors,
+    "uniform": lambda rng, *shape: rng.random(shape),
+    "lognormal": lambda rng, *shape: rng.lognormal(size=shape),
+    "exponential": lambda rng, *shape: rng.exponential(size=shape),
+    "counts": lambda rng, *shape: rng.poisson(3, shape).astype(float),
+    "four clusters": _clusters,
+    "a distant tenth": lambda rng, rows, columns: (
+        rng.normal(size=(rows, columns)) + 15 * (np.arange(rows) % 10 == 0)[:, None]
+    ),
+    "15% missing": _holed,
+}
+
+
+class Planted(NamedTuple):
+    table: np.ndarray
+    cells: np.ndarray  # True where a value was planted.
+
+
+def _cells(rng: Generator, table: np.ndarray, each: int = 1) -> np.ndarray:
+    """Choose `each` cells in every hundredth row."""
+    cells = np.zeros(table.shape, bool)
+    for row in range(0, len(table), 100):
+        cells[row, rng.choice(table.shape[1], each, replace=False)] = True
+    return cells
+
+
+def _pushed(rng: Generator, table: np.ndarray, cells: np.ndarray, size: float) -> Planted:
+    signs = rng.choice([-1, 1], table.shape)
+    far = np.nanmean(table, axis=0) + size * signs * np.nanstd(table, axis=0)
+    return Planted(np.where(cells, far, table), cells)
+
+
+def far_cell(kind: str, columns: int, each: int = 1) -> Callable[[Generator], Planted]:
+    def plant(rng: Generator) -> Planted:
+        table = CLEAN[kind](rng, 2000, columns)
+        return _pushed(rng, table, _cells(rng, table, each), 6)
+
+    return plant
+
+
+def beside_a_tight_cluster(rng: Generator) -> Planted:
+    table = rng.normal(size=(2000, 3)) * np.where(np.arange(2000) % 2, 3, 0.1)[:, None]
+    table[1::2] += 15
+    cells = _cells(rng, table)
+    return Planted(
+        table + cells * rng.choice([-1, 1], table.shape) * rng.uniform(1, 2, table.shape), cells
+    )
+
+
+def clustered(rng: Generator) -> Planted:
+    table = rng.normal(size=(2000, 8))
+    cells = np.zeros(table.shape, bool)
+    cells[::33, :3] = True
+    return Planted(np.where(cells, 5 + 0.2 * table, table), cells)
+
+
+def broken_correlation(rng: Generator) -> Planted:
+    """One cell is moved 2 standard deviations towards and past its mean, so it stays ordinary."""
+    table = _factors(rng, 2000, 12)
+    cells = _cells(rng, table)
+    return Planted(table - cells * 2 * np.sign(table) * table.std(axis=0), cells)
+
+
+def broken_curve(rng: Generator) -> Planted:
+    x = rng.uniform(-3, 3, 2000)
+    table = np.c_[x, np.sin(2 * x), np.exp(x / 3)] + 0.03 * rng.normal(size=(2000, 3))
+    cells = np.zeros(table.shape, bool)
+    cells[::100, 1] = True
+    return Planted(table - cells * np.sign(table), cells)
+
+
+def among_irrelevant_columns(rng: Generator) -> Planted:
+    table, cells = broken_correlation(rng)
+    noise = rng.normal(size=(2000, 40))
+    return Planted(np.hstack([table, noise]), np.hstack([cells, np.zeros(noise.shape, bool)]))
+
+
+PLANTED: dict[str, Callable[[Generator], Planted]] = {
+    "one far cell of 10": far_cell("Gaussian", 10),
+    "one far cell of 50": far_cell("Gaussian", 50),
+    "two far cells, correlated": far_cell("correlated", 8, 2),
+    "a far cell, clusters": far_cell("four clusters", 6),
+    "a far cell, skewed": far_cell("exponential", 6),
+    "a far cell, 15% missing": far_cell("15% missing", 8),
+    "beside a tight cluster": beside_a_tight_cluster,
+    "a small cluster": clustered,
+    "broken correlation": broken_correlation,
+    "broken curve": broken_curve,
+    "40 irrelevant columns": among_irrelevant_columns,
+}

@@ -1,0 +1,230 @@
+"""Three classic detectors on the k-nearest-neighbour graph."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outskirts._core.arrays import Floats, Indices
+from outskirts._core.detector import OutlierDetector
+from outskirts._core.errors import InputError
+from outskirts._core.stored import require, require_array
+from outskirts._core.thresholds import choose_threshold
+from outskirts._core.validation import require_count, validate_points
+from outskirts.neighbors import NeighborIndex
+
+_METRIC_NAMES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+_LARGEST = np.finfo(np.float64).max
+
+
+class _NeighborDetector(OutlierDetector):
+    """A subclass scores the training graph in `_fit_graph`, and other rows in `_score`."""
+
+    n_neighbors: int | str
+    metric: str
+    contamination: float | str
+    n_jobs: int | None
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Index the rows, and score each against the others."""
+        points = validate_points(self, X)
+        if len(points) < 2:
+            raise InputError("Neighbours need at least 2 rows, but there is 1 sample.")
+        self.n_neighbors_ = min(self._wanted_neighbors(len(points)), len(points) - 1)
+        self.index_ = NeighborIndex.build(points, self._metric(), self.n_jobs)
+        distances, indices = self.index_.neighbors(self.n_neighbors_, self.n_jobs)
+        self.radii_ = distances[:, -1].copy()
+        self.outlier_scores_ = scores = self._fit_graph(distances, indices)
+        self.offset_ = -choose_threshold(scores, self.contamination, lambda: self._fence(scores))
+        return self
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Give each row's score. Higher is more normal."""
+        points = validate_points(self, X, reset=False)
+        found = self.index_.query_others(points, self.n_neighbors_, self.n_jobs)
+        with np.errstate(over="ignore"):
+            return -np.minimum(self._score(points, *found), _LARGEST)
+
+    def check_stored(self) -> None:
+        require(isinstance(self.index_, NeighborIndex), "the index")
+        size, width = self.index_.points.shape
+        require(width == self.n_features_in_, "the number of columns")
+        require(self.n_neighbors_ in range(1, size), "the number of neighbours")
+        require(isinstance(self.offset_, float), "the threshold")
+        require_array(self.radii_, np.float64, (size,))
+
+    def _wanted_neighbors(self, rows: int) -> int:
+        return require_count("n_neighbors", self.n_neighbors)
+
+    def _metric(self) -> str:
+        return _METRIC_NAMES.get(self.metric, self.metric)
+
+    def _fit_graph(self, distances: Floats, indices: Indices) -> Floats:
+        raise NotImplementedError
+
+    def _score(self, points: Floats, distances: Floats, indices: Indices, own: Indices) -> Floats:
+        raise NotImplementedError
+
+    def _fence(self, scores: Floats) -> float:
+        """Cut where the scores' upper tail would run out, were it exponential in the logarithm."""
+        middle, high = np.quantile(scores, [0.5, 0.9])
+        if middle == 0:  # Most rows repeat, so only the others have a tail.
+            return high if high == 0 else self._fence(scores[scores > 0])
+        return max(high * (high / middle) ** 2, 1.5 * middle)
+
+
+class KNN(_NeighborDetector):
+    """Flag the rows whose k-th nearest neighbour is farthest. The score is that distance."""
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        metric: str = "euclidean",
+        contamination: float | str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.contamination = contamination
+        self.n_jobs = n_jobs
+
+    def _fit_graph(self, distances: Floats, indices: Indices) -> Floats:
+        return self.radii_.copy()
+
+    def _score(self, points: Floats, distances: Floats, indices: Indices, own: Indices) -> Floats:
+        return distances[:, -1]
+
+
+class ReverseKNN(_NeighborDetector):
+    """Flag the rows that few others have among their k nearest.
+
+    A row's reverse count is the number of other training rows whose k-th distance reaches it. Its
+    score is minus that count, plus a fraction below 1 that grows with its own k-th distance and so
+    breaks ties. `n_neighbors="auto"` is the square root of the number of rows, from 10 to 64.
+    `contamination="auto"` flags rows that are both seldom reached and far from their neighbours.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | str = "auto",
+        *,
+        metric: str = "euclidean",
+        contamination: float | str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.contamination = contamination
+        self.n_jobs = n_jobs
+
+    def _wanted_neighbors(self, rows: int) -> int:
+        if self.n_neighbors == "auto":
+            return max(1, min(int(np.clip(rows**0.5, 10, 64)), rows // 3))
+        return super()._wanted_neighbors(rows)
+
+    def _fit_graph(self, distances: Floats, indices: Indices) -> Floats:
+        self.usual_radius_ = _usual(self.radii_)
+        # Counted by radius, not from `indices`, so that equal rows get equal counts.
+        counts = self.index_.count_covering(self.index_.points, self.radii_, self.n_jobs)
+        self.reverse_counts_ = counts - 1
+        return self._tie_breaker(self.radii_) - self.reverse_counts_
+
+    def _score(self, points: Floats, distances: Floats, indices: Indices, own: Indices) -> Floats:
+        counts = self.index_.count_covering(points, self.radii_, self.n_jobs) - (own >= 0)
+        return self._tie_breaker(distances[:, -1]) - counts
+
+    def _tie_breaker(self, radii: Floats) -> Floats:
+        stretch = np.log1p(np.minimum(radii / self.usual_radius_, _LARGEST))
+        return stretch / (1 + stretch)
+
+    def _fence(self, scores: Floats) -> float:
+        """Flag a count that is below both a tenth of k and what 1 row in 200 has."""
+        count = min(
+            self.n_neighbors_ // 10, np.quantile(self.reverse_counts_, 0.005, method="lower")
+        )
+        # In many columns, ordinary rows go unreached too, and only their distance tells them apart.
+        crowded = (self.reverse_counts_ <= count).sum() > max(3, 0.005 * len(scores))
+        radius = super()._fence(self.radii_) if crowded else 0
+        return float(self._tie_breaker(np.array(radius))) - count
+
+
+class LOF(_NeighborDetector):
+    """Flag the rows that lie less densely than their neighbours do: the local outlier factor.
+
+    It takes scikit-learn's parameters and gives its scores, and scores new rows whatever `novelty`
+    says. `algorithm` and `leaf_size` have no effect. Where more than k rows are equal, their
+    density is that at the nearest distinct rows, not infinite. `contamination="auto"` flags only
+    rows that stand apart from the rest.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 20,
+        *,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: str = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        contamination: float | str = "auto",
+        novelty: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.contamination = contamination
+        self.novelty = novelty
+        self.n_jobs = n_jobs
+
+    @property
+    def negative_outlier_factor_(self) -> Floats:
+        return -self.outlier_scores_
+
+    def check_stored(self) -> None:
+        super().check_stored()
+        require_array(self.densities_, np.float64, self.radii_.shape)
+
+    def _metric(self) -> str:
+        if self.metric_params or (self.metric == "minkowski" and self.p not in (1, 2)):
+            raise InputError("LOF supports p=1 and p=2, and no metric_params.")
+        if self.metric == "minkowski":
+            return "manhattan" if self.p == 1 else "euclidean"
+        return super()._metric()
+
+    def _fit_graph(self, distances: Floats, indices: Indices) -> Floats:
+        if len(piled := np.flatnonzero(self.radii_ == 0)):
+            self.radii_[piled] = self._distance_to_others(piled, indices[piled, 0])
+        reach = self._reach(distances, indices)
+        self.densities_ = 1 / reach
+        return reach * self.densities_[indices].mean(axis=1)
+
+    def _score(self, points: Floats, distances: Floats, indices: Indices, own: Indices) -> Floats:
+        return self._reach(distances, indices) * self.densities_[indices].mean(axis=1)
+
+    def _reach(self, distances: Floats, indices: Indices) -> Floats:
+        radii = self.radii_[indices]
+        return np.maximum(radii, distances, out=radii).mean(axis=1)
+
+    def _distance_to_others(self, piled: Indices, first_copies: Indices) -> Floats:
+        """Give rows that have k or more copies the distance to the nearest different row.
+
+        A pile that is far from everything gets the usual radius instead.
+        """
+        piles, pile_of_row = np.unique(np.minimum(piled, first_copies), return_inverse=True)
+        points = self.index_.points
+        distinct = np.vstack([points[piles], points[self.radii_ > 0]])
+        if len(distinct) == 1:
+            return np.full(len(piled), 1e-9 * abs(points).max() or 1e-100)
+        index = NeighborIndex(distinct, self.index_.metric)
+        gaps = index.query(points[piles], 2, self.n_jobs)[0][:, 1]
+        return np.minimum(gaps, _usual(np.append(gaps, self.radii_)))[pile_of_row]
+
+
+def _usual(distances: Floats) -> float:
+    positive = distances[distances > 0]
+    return float(np.median(positive)) if len(positive) else 1.0

@@ -1,0 +1,126 @@
+"""Linear relations between features, and filling missing cells without breaking them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from outskirts._core.arrays import Floats
+from outskirts._core.stored import require, require_array
+from outskirts._kernels.references import fill_from_donors, multiply
+
+BLOCK = 128  # Relations are sought within runs of this many features, which bounds the cost.
+_RIDGE = 0.01
+_DONORS = 512
+_FILL_ROUNDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Relations:
+    """A Gaussian's mean and matrices, the latter as bands (see `_kernels.references`)."""
+
+    mean: Floats
+    precision: Floats
+    whitener: Floats
+
+    @classmethod
+    def learn(cls, rows: Floats, ridge: float = _RIDGE) -> Self:
+        size, width = rows.shape
+        mean = rows.mean(axis=0)
+        precision, whitener = np.zeros((2, width, min(width, BLOCK)))
+        for start in range(0, width, BLOCK):
+            mine = slice(start, start + BLOCK)
+            block = rows[:, mine] - mean[mine]
+            count = block.shape[1]
+            # With few rows for their width, some relations are chance, and new rows break them.
+            padding = (ridge + (count / size) ** 2) * np.eye(count)
+            inverse = np.linalg.inv(block.T @ block / size + padding)
+            precision[mine, :count], whitener[mine, :count] = inverse, np.linalg.cholesky(inverse)
+        return cls(mean, precision, whitener)
+
+    @classmethod
+    def learn_robustly(cls, rows: Floats) -> Self:
+        """Learn twice, the second time without the rows that fit the first worst."""
+        misfit = np.square(cls.learn(rows).whiten(rows)).sum(axis=1)
+        return cls.learn(rows[misfit <= np.quantile(misfit, 0.975) * (1 + 1e-6)])
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        """Give 1 over each feature's variance about its regression on the others."""
+        features = np.arange(len(self.mean))
+        return self.precision[features, features % self.precision.shape[1]]
+
+    def whiten(self, rows: Floats) -> Floats:
+        """Give rows in coordinates that are uncorrelated and have unit variance."""
+        return self._times(rows, self.whitener)
+
+    def residuals(self, rows: Floats) -> Floats:
+        """Give each cell's gap from its regression on the others, in standard deviations."""
+        return self._times(rows, self.precision) / np.sqrt(self.diagonal)
+
+    def check_stored(self) -> None:
+        require_array(self.mean, np.float64, (None,), finite=True)
+        width = len(self.mean)
+        for band in (self.precision, self.whitener):
+            require_array(band, np.float64, (width, min(width, BLOCK)), finite=True)
+        require(width and (self.diagonal > 0).all(), "a stored variance")
+
+    def _times(self, rows: Floats, band: Floats) -> Floats:
+        out = np.zeros(rows.shape)
+        multiply(np.subtract(rows, self.mean, order="C"), band, out)
+        return out
+
+
+@dataclass(frozen=True, eq=False)
+class Filler:
+    """Gives a missing cell a value that counts neither for nor against its row."""
+
+    donors: Floats  # Whole, ordinary rows, stored by column with the most central first.
+    relations: Relations
+
+    @classmethod
+    def learn(cls, rows: Floats) -> Self:
+        """Learn from shuffled rows, preferring those with the fewest missing cells."""
+        chosen = np.argsort(np.isnan(rows[: 2 * _DONORS]).sum(axis=1), kind="stable")
+        donors = _complete(rows[chosen])[:_DONORS]
+        relations = Relations.learn_robustly(donors)
+        central = np.argsort(np.square(relations.whiten(donors)).sum(axis=1), kind="stable")
+        return cls(donors[central[: len(central) - len(central) // 20]].T.copy(), relations)
+
+    def fill(self, rows: Floats) -> Floats:
+        """Fill `rows` in place."""
+        if np.isnan(rows.sum()):
+            holed = np.flatnonzero(np.isnan(rows).any(axis=1))
+            filled, scratch = rows[holed], map(np.empty, self.donors.shape[::-1])
+            fill_from_donors(filled, self.donors, self.relations.precision, *scratch)
+            rows[holed] = filled
+        return rows
+
+    def check_stored(self) -> None:
+        require(isinstance(self.relations, Relations), "the relations")
+        require_array(self.donors, np.float64, (len(self.relations.mean), None), finite=True)
+        require(self.donors.size, "the list of donors")
+
+
+def _complete(rows: Floats) -> Floats:
+    """Fill each missing cell from the nearest row that has it, keeping that row's residual."""
+    missing = np.isnan(rows)
+    if not missing.any():
+        return rows
+    known, rows = (~missing).astype(np.float64), np.nan_to_num(rows)
+    halves = np.square(rows) @ known.T - rows @ rows.T
+    distances = (halves + halves.T + 2) / (known @ known.T + 1)  # As if one more gap were usual.
+    loans = []
+    for j in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
+        takers, givers = np.flatnonzero(missing[:, j]), np.flatnonzero(~missing[:, j])
+        givers = givers[distances[np.ix_(takers, givers)].round(6).argmin(axis=1)]
+        rows[takers, j] = rows[givers, j]
+        loans.append((j, takers, givers))
+    for _ in range(_FILL_ROUNDS):
+        relations = Relations.learn(rows)
+        for j, takers, givers in loans:
+            block = rows[:, j - j % BLOCK :][:, :BLOCK]
+            slopes = relations.precision[j, : block.shape[1]] / relations.diagonal[j]
+            rows[takers, j] -= (block[takers] - block[givers]) @ slopes
+    return rows

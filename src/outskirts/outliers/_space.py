@@ -1,0 +1,103 @@
+"""Put a table's columns on one scale, whatever their units."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.stored import require_array
+
+_LINEAR = 2.0  # Within about this many spreads of the centre, a number keeps its proportions.
+_CLIP = 4.0  # In median gaps. It leaves a Gaussian's spread whole, and a wild value little say.
+_COMMON = 0.02  # The share of rows that earns a level a feature of its own.
+_HUGE = 1e300
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Features: one for each column of numbers that varies, then one for each common level.
+
+    A number is centred, scaled and compressed with asinh. A level's feature is 1 or 0.
+    """
+
+    numbers: Indices
+    centre: Floats
+    scale: Floats
+    categories: Indices  # The column of each common level,
+    levels: Floats  # its code,
+    shares: Floats  # and its share of the rows.
+
+    @classmethod
+    def learn(cls, matrix: Floats, is_category: Mask) -> Self:
+        numbers, scalings, common = [], [], []
+        for j, column in enumerate(np.ascontiguousarray(matrix.T)):
+            known = column[~np.isnan(column)]
+            if not len(known) or known.min() == known.max():
+                continue
+            if is_category[j]:
+                shares = np.bincount(known.astype(np.int64)) / len(known)
+                common += [(j, code, shares[code]) for code in np.flatnonzero(shares >= _COMMON)]
+            else:
+                numbers.append(j)
+                scalings.append(_centre_and_scale(known))
+        centre, scale = np.reshape(scalings, (-1, 2)).T.copy()
+        categories, levels, shares = np.array(common, np.float64).reshape(-1, 3).T.copy()
+        return cls(
+            np.array(numbers, np.int64), centre, scale, categories.astype(np.int64), levels, shares
+        )
+
+    @property
+    def width(self) -> int:
+        """Count the features. A table with nothing that varies gets one, which is always 0."""
+        return max(1, len(self.numbers) + len(self.levels))
+
+    @cached_property
+    def damping(self) -> Floats:
+        """Give each feature's weight in a residual, so that an uncommon level is no fault."""
+        weights = np.ones(self.width)
+        weights[len(self.numbers) :][: len(self.shares)] = np.minimum(1, 2 * np.sqrt(self.shares))
+        return weights
+
+    def embed(self, matrix: Floats) -> Floats:
+        """Give the features of encoded rows. A missing cell's are NaN."""
+        with np.errstate(over="ignore"):
+            scaled = matrix.take(self.numbers, axis=1)
+            scaled -= self.centre
+            scaled /= _LINEAR * self.scale
+        np.arcsinh(scaled.clip(-_HUGE, _HUGE, out=scaled), out=scaled)
+        scaled *= _LINEAR
+        if len(self.levels):
+            codes = matrix.take(self.categories, axis=1)
+            return np.hstack([scaled, np.where(np.isnan(codes), np.nan, codes == self.levels)])
+        return scaled if len(self.numbers) else np.zeros((len(matrix), 1))
+
+    def restore(self, values: Floats, features: Indices) -> Floats:
+        """Give values of these features in their columns' own units."""
+        with np.errstate(over="ignore"):
+            return self.centre[features] + _LINEAR * self.scale[features] * np.sinh(
+                values / _LINEAR
+            )
+
+    def check_stored(self) -> None:
+        for columns, parts in (
+            (self.numbers, (self.centre, self.scale)),
+            (self.categories, (self.levels, self.shares)),
+        ):
+            require_array(columns, np.int64, (None,), within=range(2**31))
+            for part in parts:
+                require_array(part, np.float64, columns.shape, finite=True)
+
+
+def _centre_and_scale(values: Floats) -> tuple[float, float]:
+    """Give the median, and the root mean square of clipped gaps from it.
+
+    Unlike the interquartile range, this does not vanish when most values are equal.
+    """
+    centre = np.quantile(values, 0.5, method="lower")
+    with np.errstate(over="ignore"):
+        gaps = np.minimum(abs(values - centre), _HUGE)
+        usual = np.quantile(gaps[gaps > 0], 0.5, method="lower")
+        spread = usual * np.sqrt(np.square(np.minimum(gaps / usual, _CLIP)).mean())
+    return centre, max(spread, np.finfo(np.float64).tiny)
