@@ -71,9 +71,10 @@ def test_mixture_step_matches_scipy(rng):
     labels = np.arange(150) % 3
     points = rng.normal(size=(150, columns)) + 2 * labels[:, None]
     start = _mixture.Mixture.from_labels(points, labels)
-    step = _mixture.Mixture.fit(start.rows, start.moments, rounds=1)
+    step = _mixture.Mixture.fit(start.rows, start.moments, start.tails, rounds=1)
     sizes, means, roots = _mixture._shapes(start.moments)
-    shapes, freedom = roots @ roots.transpose(0, 2, 1), _mixture._tails(columns)[1]
+    shapes = roots @ roots.transpose(0, 2, 1)
+    freedom = _mixture._power_and_freedom(columns, start.tails)[1]
     blobs = reference.blob_densities(points, sizes, means, shapes, freedom)
     volume = np.prod(_mixture._MARGIN * np.ptp(points, axis=0))
     total = blobs.sum(axis=0) + max(150 - sizes.sum(), 1) / volume

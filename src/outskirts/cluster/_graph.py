@@ -5,11 +5,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts.neighbors import knn
 
 _LONGEST = 1e30  # Points are scaled to a spread near 1, so this only keeps logarithms finite.
+_SMOOTHING_STEPS = 6
 
 
 def neighbor_count(n_rows: int) -> int:
@@ -65,3 +67,25 @@ class Graph:
         cost = self.distances**2 / (self.radius[:, None] * self.radius[self.neighbors])
         weights = np.exp(cost.min(axis=1, keepdims=True) - cost)
         return weights / weights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def moves(self) -> csr_array:
+        """`steps` as a matrix from rows to rows."""
+        n_rows = len(self.points)
+        starts = np.arange(n_rows + 1) * self.k
+        return csr_array((self.steps.ravel(), self.neighbors.ravel(), starts), (n_rows, n_rows))
+
+    def smooth(self, labels: Indices) -> Indices:
+        """Give each row the cluster in which a short walk from it most likely ends.
+
+        Borders then no longer follow the edges of fragments. A cluster that would lose most of its
+        rows is too small to hold a walk, and keeps them.
+        """
+        n_rows, sizes = len(labels), np.bincount(labels)
+        ends = csr_array((np.ones(n_rows), labels, np.arange(n_rows + 1)))
+        for _ in range(_SMOOTHING_STEPS):
+            ends = self.moves @ ends
+        likeliest = np.lexsort((-ends.data, ends.tocoo().row))[ends.indptr[:-1]]
+        smoothed = ends.indices[likeliest]
+        is_fading = np.bincount(labels, smoothed == labels) < sizes / 2
+        return np.where(is_fading[labels], labels, smoothed)

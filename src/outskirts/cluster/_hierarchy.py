@@ -18,6 +18,7 @@ _MAIN_REACH = 4  # So few that a fragment rarely crosses a real border.
 # The separation that chance gives among 1,000 rows, and its growth with more rows to try it on.
 _CHANCE, _CHANCE_GROWTH = 7.35, 0.3
 _FIRST_SPLIT = 0.3  # That there are clusters at all takes more proof than that there is one more.
+_DOUBT = 1.4  # The noise in a separation.
 _BRIDGE_FLOW = linkage.LEAST_FLOW / 2
 
 
@@ -57,7 +58,7 @@ class Hierarchy:
     @cached_property
     def _clarity(self) -> Floats:
         """For each count, how much surer its last split is than the next one would be."""
-        sureness = expit(self.levels[self.top_down])
+        sureness = expit((self.levels[self.top_down] + _FIRST_SPLIT) / _DOUBT)
         return np.r_[0, 0, -np.diff(sureness, append=0)]
 
     def clarity_of(self, count: int | None) -> float:

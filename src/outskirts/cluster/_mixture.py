@@ -11,7 +11,8 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._kernels.mixture import share_rows
 from outskirts.neighbors import knn
 
-_FREEDOM = 12  # Real blobs have longer tails than a Gaussian, which would spend blobs on them.
+# Degrees of freedom. Real blobs have longer tails than a Gaussian, which would spend blobs on them.
+_SHORT_TAILS, _LONG_TAILS = 12, 4
 _MARGIN = 1.25  # The background is wider than the rows, so that it does not take the blobs' skirts.
 _TOUCHING = 0.05  # The overlap from which two blobs need a dip between them.
 _MOST_ROUNDS = 25
@@ -28,21 +29,24 @@ class Mixture:
     likelihood: float
     owners: Indices  # The likeliest and second likeliest blob of each row.
     shares: Floats
+    tails: int
 
     @classmethod
     def from_labels(cls, points: Floats, labels: Indices) -> Self:
         rows = np.column_stack([np.ones(len(points)), points])
         parts = (rows[labels == label] for label in np.unique(labels))
-        return cls.fit(rows, 0.99 * np.array([part.T @ part for part in parts]))
+        short = cls.fit(rows, 0.99 * np.array([part.T @ part for part in parts]), _SHORT_TAILS)
+        long = cls.fit(rows, short.moments, _LONG_TAILS)
+        return long if long.likelihood > short.likelihood else short
 
     @classmethod
-    def fit(cls, rows: Floats, moments: Floats, rounds: int = _MOST_ROUNDS) -> Self:
+    def fit(cls, rows: Floats, moments: Floats, tails: int, rounds: int = _MOST_ROUNDS) -> Self:
         n_rows, width = rows.shape
         volume = math.prod(_MARGIN * np.ptp(column) + 1e-9 for column in rows.T[1:])
         lower = np.tri(width, dtype=bool)
         owners, shares = np.empty((2, n_rows), np.int64), np.empty((2, n_rows))
         scratch, likelihood = np.empty((2, len(moments))), -np.inf
-        power, freedom = _tails(width - 1)
+        power, freedom = _power_and_freedom(width - 1, tails)
         log_peak = math.lgamma(power) - math.lgamma(freedom / 2)
         log_peak -= (width - 1) / 2 * math.log(freedom * math.pi)
         for _ in range(rounds):
@@ -60,7 +64,7 @@ class Mixture:
             moments *= sums[:, :1, -1:] / (sums[:, :1, :1] + 1e-300)
             if likelihood - previous < _TOLERANCE * n_rows:
                 break
-        return cls(rows, moments, likelihood, owners, shares)
+        return cls(rows, moments, likelihood, owners, shares, tails)
 
     def __len__(self) -> int:
         return len(self.moments)
@@ -74,6 +78,12 @@ class Mixture:
         """The likelihood less half the Bayesian information penalty, in units of one blob."""
         n_rows, width = self.rows.shape
         return self.likelihood / (width * (width + 1) / 8 * np.log(n_rows)) - len(self)
+
+    @property
+    def doubts(self) -> Floats:
+        """The entropy of each row's choice between its two likeliest blobs."""
+        shares = self.shares + 1e-300
+        return -(shares * np.log(shares / shares.sum(axis=0))).sum(axis=0)
 
     @cached_property
     def overlaps(self) -> Floats:
@@ -109,7 +119,7 @@ class Mixture:
         source = np.searchsorted(sizes.cumsum(), np.arange(len(points)) + 0.5)
         source = source[source < len(self)]
         noise = rng.normal(size=(len(source), points.shape[1]))
-        freedom = _tails(points.shape[1])[1]
+        freedom = _power_and_freedom(points.shape[1], self.tails)[1]
         noise /= np.sqrt(rng.chisquare(freedom, (len(source), 1)) / freedom)
         drawn[: len(source)] = means[source] + np.einsum("nij,nj->ni", roots[source], noise)
         return _spacing(drawn) - _spacing(points)
@@ -120,15 +130,15 @@ class Mixture:
         b = (self.overlaps - np.eye(len(self))).argmax(axis=1)
         sizes, _, roots = _shapes(np.concatenate([self.moments, self.moments + self.moments[b]]))
         apart, joined = np.split(sizes * _log_heights(sizes, roots), 2)
-        shares = self.shares + 1e-300
-        doubt = self._by_pair(-(shares * np.log(shares / shares.sum(axis=0))).sum(axis=0))
+        doubt = self._by_pair(self.doubts)
         absorbed = (apart[a] + apart[b] + doubt[a, b] - joined).argmin()
         moments = self.moments.copy()
         moments[b[absorbed]] += moments[absorbed]
-        return self.fit(self.rows, np.delete(moments, absorbed, axis=0))
+        return self.fit(self.rows, np.delete(moments, absorbed, axis=0), self.tails)
 
     def assign(self, points: Floats) -> Indices:
-        return self.fit(np.column_stack([np.ones(len(points)), points]), self.moments, 1).owners[0]
+        rows = np.column_stack([np.ones(len(points)), points])
+        return self.fit(rows, self.moments, self.tails, rounds=1).owners[0]
 
     def _by_pair(self, values: Floats) -> Floats:
         count = len(self)
@@ -136,9 +146,9 @@ class Mixture:
         return (sums.reshape(count, count) + sums.reshape(count, count).T) * (1 - np.eye(count))
 
 
-def _tails(columns: int) -> tuple[int, int]:
+def _power_and_freedom(columns: int, tails: int) -> tuple[int, int]:
     """Give the power in a blob's density, and the degrees of freedom that make it whole."""
-    power = (_FREEDOM + columns + 1) // 2
+    power = (tails + columns + 1) // 2
     return power, 2 * power - columns
 
 

@@ -9,14 +9,15 @@ from outskirts._core import progress
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
 from outskirts._core.stored import require, require_array
+from outskirts.cluster._background import is_background, medians
 from outskirts.cluster._graph import Graph
 from outskirts.cluster._hierarchy import Hierarchy
 from outskirts.cluster._ranking import Ranking
-from outskirts.cluster._refine import refine
+from outskirts.cluster._refine import is_one_blob, refine
 from outskirts.cluster._ties import distinct_rows, draw_unrounded
 from outskirts.neighbors import NeighborIndex
 
-_CLOSE_NEIGHBORS = 5
+_CLOSE_NEIGHBORS, _CLOSE_DIMENSIONS = 5, 4
 _CLOSE_MARGIN = 0.3  # How much clearer the close view must be, since it is the noisier one.
 _FEWEST_RARE = 20  # Rows in a cluster that the sample missed.
 
@@ -103,7 +104,7 @@ def _cluster_sample(
     )
     rows, first = np.unique(rows, return_index=True)  # A repeated row's first copy speaks for it.
     index = NeighborIndex(distinct[rows])
-    reach = settings.noise ** (-1 / min(distinct.shape[1], 3)) if settings.noise else np.inf
+    reach = _reach(index.points, settings.noise)
     if len(rows) == 1:
         one, tiny = np.ones(1), np.full(1, np.finfo(np.float64).tiny)
         ranking = Ranking(one > 0, one, one, along_spanning_tree=False)
@@ -114,33 +115,62 @@ def _cluster_sample(
     ranking = settings.rank(graph)
     labels = _label(graph, ranking, settings)
     agreement = (graph.steps * (labels[graph.neighbors] == labels[:, None])).sum(axis=1)
-    labels = np.unique(labels[first], return_inverse=True)[1]
-    if settings.n_clusters not in (None, labels.max() + 1):  # A cluster held only later copies.
+    labels, radius = _renumbered(labels[first]), graph.radius[first]
+    if labels.max() + 1 < (settings.n_clusters or 1) and counts.max() > 1:
+        # A cluster held only later copies.
         return _cluster_sample(distinct, np.ones_like(counts), settings)
-    radii = _medians(graph.radius[first], labels)
-    sparseness = np.maximum(1, graph.radius[first] / radii[labels])
+    radii = medians(radius, labels + 1)[1:] if labels.min() < 0 else medians(radius, labels)
+    sparseness = np.maximum(1, radius / radii[labels])
     labels[sparseness > reach] = -1
     strengths = (labels >= 0) * np.minimum(1, agreement[first]) / sparseness
     return Partition(index, labels, strengths, radii * graph.unit, reach), ranking.take(first)
 
 
 def _label(graph: Graph, ranking: Ranking, settings: Settings) -> Indices:
+    """Give the natural clusters, with -1 for a background, unless another count is wanted."""
     progress.step("Merging fragments")
     wanted = settings.n_clusters
-    hierarchy = close = Hierarchy.build(graph, ranking, wanted or 1)
-    # Curves that run side by side are apart only when seen from a few neighbours.
-    if graph.k > _CLOSE_NEIGHBORS and hierarchy.clarity_of(wanted) + _CLOSE_MARGIN < 1:
-        narrow = graph.narrowed(_CLOSE_NEIGHBORS)
-        close = Hierarchy.build(narrow, settings.rank(narrow), wanted or 1)
-    if close.clarity_of(wanted) > hierarchy.clarity_of(wanted) + _CLOSE_MARGIN:
-        return close.cut(wanted or close.natural_count())
-    if not settings.refine:
-        return hierarchy.cut(wanted or hierarchy.natural_count())
-    progress.step("Refining borders")
-    labels = refine(graph, hierarchy, None, settings.n_jobs)
+    hierarchy = Hierarchy.build(graph, ranking, wanted or 1)
+    close = _close_view(graph, hierarchy, settings)
+
+    def cut(count: int | None) -> Indices:
+        if close:
+            return close.cut(count or close.natural_count())
+        if not settings.refine:
+            return graph.smooth(hierarchy.cut(count or hierarchy.natural_count()))
+        progress.step("Refining borders")
+        return refine(graph, hierarchy, count, settings.n_jobs)
+
+    natural = labels = cut(None)
+    if settings.refine and not wanted and is_one_blob(graph, natural):
+        return np.zeros_like(natural)
+    if settings.noise:
+        labels = _renumbered(np.where(is_background(graph, natural)[natural], -1, natural))
     if wanted in (None, labels.max() + 1):
         return labels
-    return refine(graph, hierarchy, wanted, settings.n_jobs)
+    return natural if wanted == natural.max() + 1 else cut(wanted)
+
+
+def _close_view(graph: Graph, hierarchy: Hierarchy, settings: Settings) -> Hierarchy | None:
+    """Curves that run side by side are apart only when seen from a few neighbours."""
+    needed = hierarchy.clarity_of(settings.n_clusters) + _CLOSE_MARGIN
+    has_curves = graph.points.shape[1] > 1 and graph.flatness.mean() > 1 / _CLOSE_DIMENSIONS
+    if graph.k <= _CLOSE_NEIGHBORS or needed >= 1 or not has_curves:
+        return None
+    narrow = graph.narrowed(_CLOSE_NEIGHBORS)
+    close = Hierarchy.build(narrow, settings.rank(narrow), settings.n_clusters or 1)
+    return close if close.clarity_of(settings.n_clusters) > needed else None
+
+
+def _reach(points: Floats, noise: float) -> float:
+    """Turn a share of the density into a ratio of spacings, in at most three dimensions."""
+    is_measured = ((points > points.min(axis=0)) & (points < points.max(axis=0))).any(axis=0)
+    return noise ** (-1 / int(np.clip(is_measured.sum(), 1, 3))) if noise else np.inf
+
+
+def _renumbered(labels: Indices) -> Indices:
+    """Close the gaps in the numbers, leaving -1 as it is."""
+    return np.unique(np.r_[-1, labels], return_inverse=True)[1][1:] - 1
 
 
 def _with_rare_clusters(
@@ -173,17 +203,11 @@ def _with_rare_clusters(
         ~np.r_[is_real, False][rare.assign(partition.index.points, settings.n_jobs)[0]]
     )
     labels = np.r_[partition.labels[old], numbers[rare.labels[new]]]
-    kept, labels = np.unique(np.r_[-1, labels], return_inverse=True)
     joined = Partition(
         NeighborIndex(np.vstack([partition.index.points[old], rare.index.points[new]])),
-        labels[1:] - 1,
+        _renumbered(labels),
         np.r_[partition.strengths[old], rare.strengths[new]],
-        np.r_[partition.radii, rare.radii[is_real]][kept[1:]],
+        np.r_[partition.radii, rare.radii[is_real]][np.unique(labels[labels >= 0])],
         partition.reach,
     )
     return joined, ranking.take(old).joined(rare_ranking.take(new))
-
-
-def _medians(values: Floats, labels: Indices) -> Floats:
-    sizes = np.bincount(labels)
-    return values[np.lexsort((values, labels))[sizes.cumsum() - sizes + sizes // 2]]

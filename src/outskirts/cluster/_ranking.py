@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts.cluster._graph import Graph
@@ -49,16 +48,13 @@ def by_density(graph: Graph, core_share: float, core_radius: float | None) -> Ra
     else:
         is_core = graph.radius * graph.unit <= core_radius
     priority = np.where(is_core, graph.density, graph.density + compactness)
-    dimension = 1 / max(graph.flatness.mean(), 0.1)
-    relative_density = np.exp(np.clip(compactness * dimension / 2, -20, 5))
+    dimension = 1 / max(graph.flatness.mean(), 0.05)
+    relative_density = np.exp(np.clip(compactness * dimension / 2, -2, 5))
     return Ranking(is_core, priority, relative_density, along_spanning_tree=True)
 
 
 def _walk(graph: Graph) -> Floats:
-    n_rows = len(graph.points)
-    starts = np.arange(n_rows + 1) * graph.k
-    arrivals = csc_array((graph.steps.ravel(), graph.neighbors.ravel(), starts), (n_rows, n_rows))
-    visits, change = np.ones(n_rows), np.inf
+    arrivals, visits, change = graph.moves.T, np.ones(len(graph.points)), np.inf
     while change > _WALK_TOLERANCE:  # Each round shrinks the change by at least the restart rate.
         previous, visits = visits, _RESTART + (1 - _RESTART) * (arrivals @ visits)
         change = np.abs(visits - previous).mean()
