@@ -10,6 +10,7 @@ from outskirts._core import progress
 from outskirts._core.arrays import Floats
 from outskirts.encoding.frame import Frame
 from outskirts.jobs.options import Options
+from outskirts.jobs.pages import reported
 from outskirts.jobs.result import Result, counted
 from outskirts.jobs.table_run import TableRun
 from outskirts.outliers import Detector
@@ -112,4 +113,5 @@ def _result(
         lines.append(f"  ... and {flagged - len(worst):,} more.")
     finding = f"Flagged {flagged:,} of {counted(total, 'row')} ({flagged / total:.1%})."
     facts |= {"outliers": flagged, "threshold": -model.offset_, "top": worst}
-    return job.result(finding, remarks + lines, **facts)
+    result = job.result(finding, remarks + lines, **facts)
+    return reported(result, job.options, "detect", job, added, -model.offset_, flagged)
