@@ -14,4 +14,3 @@ from .outliers import ReverseKNN as ReverseKNN
 from .persist import load as load
 from .persist import save as save
 from .tables import read_table as read_table
-from .outliers import IsolationForest as IsolationForest

@@ -36,6 +36,8 @@ def validate_points(
 
     names = getattr(estimator, "feature_names_in_", None)
     width = getattr(estimator, "n_features_in_", None)
+    if type(X).__module__.startswith("outskirts."):
+        return _validate_table(estimator, X, reset, allow_nan)
     # scikit-learn's checks cost more than scoring one row does.
     if reset or names is not None or not _is_points(X) or np.shape(X)[1] != width:
         if not reset:
@@ -84,6 +86,22 @@ def draw_seed(random_state: Any) -> int:
     from sklearn.utils import check_random_state
 
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _validate_table(estimator: Any, table: Any, reset: bool, allow_nan: bool) -> Floats:
+    """Do for our own tables what scikit-learn does for the frames that it knows."""
+    from sklearn.utils.validation import check_is_fitted
+
+    names = list(table.columns)
+    if reset:
+        estimator.n_features_in_ = len(names)
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    else:
+        check_is_fitted(estimator)
+        fitted = list(getattr(estimator, "feature_names_in_", names))
+        if names != fitted or len(names) != estimator.n_features_in_:
+            raise InputError("The table's columns must be those that were fitted, in that order.")
+    return require_finite(np.asarray(table, np.float64), names, allow_nan=allow_nan)
 
 
 def _is_points(X: Any) -> bool:

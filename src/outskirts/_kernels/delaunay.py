@@ -142,7 +142,7 @@ def insert_points(
                     corners[last, i], across[last, i] = p, other
                     across[other, _place(across, other, old)] = last
                     across[old, i] = last
-        # Two new simplices meet on a ridge. Turn about it, through the cavity, from one to the other.
+        # Two new simplices meet on a ridge. Turn about it, through the cavity, to pair them.
         for c in range(found):
             for i in range(size):
                 new = across[cavity[c], i]
@@ -167,7 +167,7 @@ def insert_points(
 def measure_simplices(
     points: Floats, corners: Indices32, radii: Floats, volumes: Floats, reach: Floats, work: Floats
 ) -> None:
-    """Give each simplex its circumradius and volume, and each point the largest radius around it."""
+    """Give each simplex its circumradius and volume, and each point the largest such radius."""
     width = points.shape[1]
     for s in range(len(corners)):
         radii[s], volumes[s] = np.inf, 0

@@ -86,9 +86,9 @@ def mark_beyond_planes(points: Floats, planes: Floats, inradius: float, beyond: 
     for i in range(len(points)):
         x, y = points[i, 0], points[i, 1]
         z, w = points[i, 2] if width > 2 else 0.0, points[i, 3] if width > 3 else 0.0
-        crossed = 0
-        if x * x + y * y + z * z + w * w >= inradius * inradius:
+        v, crossed = points[i, 4] if width > 4 else 0.0, 0
+        if x * x + y * y + z * z + w * w + v * v >= inradius * inradius:
             for f in range(planes.shape[1]):
                 height = planes[0, f] * x + planes[1, f] * y + planes[2, f] * z + planes[3, f] * w
-                crossed += height + planes[4, f] > 0
+                crossed += height + planes[4, f] * v + planes[5, f] > 0
         beyond[i] = crossed > 0

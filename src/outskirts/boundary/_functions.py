@@ -11,7 +11,7 @@ from outskirts.boundary._sketch import Sketch
 
 
 def alpha_points(X: ArrayLike, radius: float, n_jobs: int | None = None) -> Indices:
-    """Give the sorted rows that an empty open ball of this radius touches; of equal rows, the first.
+    """Give the sorted rows that an empty open ball touches; of equal rows, the first.
 
     The result is exact in up to three columns. In more, every row given has been verified, but on
     large inputs a row that only just qualifies can be missed.

@@ -1,7 +1,7 @@
 """Convex hulls in any number of columns: exact vertices, or a greedy few and a true tolerance."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from outskirts.boundary._space import Space
 
 _PRECISION = 1e-12  # Of a distance, beside the size of the hull.
 _MOST_FACET_COLUMNS = 4  # Up to here Qhull is the quicker way, once inner rows are gone.
+_MOST_FILTERED_COLUMNS = 5  # Beyond, even a small inner hull has too many facets to test.
 _MOST_CHECKED_VERTICES = 4096
 _LEVEL_STEP = 0.9  # The greedy choice takes any row this near to being the farthest.
 
@@ -59,7 +60,7 @@ def exact_vertices(
     if spreads[-1] < 1e-6 * spreads[0]:  # The sample may lack the rows that give some axis depth.
         spreads, axes = np.linalg.svd(coordinates - centre, full_matrices=False)[1:]
     whiten = axes.T / np.maximum(spreads, 1e-13 * spreads[0])
-    if len(whiten) <= _MOST_FACET_COLUMNS:
+    if len(whiten) <= _MOST_FILTERED_COLUMNS:
         rows = _beyond_inner_hull(coordinates, centre, whiten)
     else:
         rows = np.arange(len(points))
@@ -190,16 +191,16 @@ def _beyond_inner_hull(points: Floats, centre: Floats, whiten: Floats) -> Indice
         return np.arange(len(points))
     middle = corners.mean(axis=0)
     equations = _qhull(corners - middle).equations
-    planes = np.zeros((5, len(equations)))
-    planes[:width], planes[4] = equations[:, :-1].T, equations[:, -1] * (1 - 1e-6)
+    planes = np.zeros((6, len(equations)))
+    planes[:width], planes[5] = equations[:, :-1].T, equations[:, -1] * (1 - 1e-6)
     beyond = np.empty(len(points), bool)
     shifted = points @ whiten
     shifted -= centre @ whiten + middle
-    mark_beyond_planes(shifted, planes, float(-planes[4].max()), beyond)
+    mark_beyond_planes(shifted, planes, float(-planes[5].max()), beyond)
     return np.flatnonzero(beyond)
 
 
-def _qhull(points: Floats):  # type: ignore[no-untyped-def]
+def _qhull(points: Floats) -> Any:
     from scipy.spatial import ConvexHull  # Slow to import, and most jobs do without it.
 
     return ConvexHull(points, qhull_options="Q12")

@@ -99,6 +99,8 @@ class Plan:
         usual, sparse = np.quantile(gaps, [0.5, 0.98])
         steps = rounding_steps(some_rows(sample, 8192)) / self.scale
         radius = max((6.0, 3.0, 2.0)[space.rank - 1] * usual, 1.25 * sparse)
+        # A large ball gives a tidy edge, but among few rows it would also fill real hollows.
+        radius *= np.clip((np.log10(len(sample)) - 0.6) / 3, 0.6, 1)
         return float(max(radius, 0.75 * np.linalg.norm(steps)))
 
 

@@ -44,7 +44,8 @@ class _Crowd:
         crowd = cls(NeighborIndex(rows), 1 + min(_NEIGHBOURS, (len(rows) - 1) // 2), 0.0)
         gaps = np.maximum(crowd.gaps(probes, n_jobs), 1e-300)
         low, middle, high = np.quantile(np.log(gaps), [0.25, 0.5, 0.75])
-        fence = max(middle + np.log(2.5), high + 2.5 * (high - low))
+        stretch = 1.7 if rows.shape[1] == 1 else 1  # On a line, gaps vary as much as density does.
+        fence = max(middle + stretch * np.log(2.5), high + stretch * 3.25 * (high - low))
         return cls(crowd.index, crowd.count, float(np.exp(min(fence, 700))))
 
     def gaps(self, points: Floats, n_jobs: int | None) -> Floats:
@@ -184,5 +185,6 @@ def _thin_clusters(thin: Floats, dense: Floats, n_jobs: int | None) -> list[_Cro
         if between.all(axis=1).mean() > 0.25:
             needed = _SURROUNDING_SHARE
         if len(members) >= needed * total:
+            members = thin[_Crowd.fenced(members, members, n_jobs).holds(thin, n_jobs)]  # Its edge.
             crowds.append(_Crowd.fenced(members, members, n_jobs))
     return crowds

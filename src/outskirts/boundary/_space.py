@@ -1,5 +1,6 @@
 """The scaled coordinates in which a region is drawn, with as many axes as the rows need."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -47,8 +48,8 @@ class Space:
     def unit_volume(self) -> float:
         """Give the size of a unit cube of this space, in the data's own units."""
         if self.axes is None:
-            return float(np.prod(self.scale))
-        return float(np.prod(np.linalg.svd(self.axes * self.scale, compute_uv=False)))
+            return math.prod(self.scale.tolist())
+        return math.prod(np.linalg.svd(self.axes * self.scale, compute_uv=False).tolist())
 
     def place(self, points: Floats, n_jobs: int | None = 1) -> tuple[Floats, Floats]:
         """Give the rows' coordinates, and how far each lies beside the space."""

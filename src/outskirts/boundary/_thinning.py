@@ -42,7 +42,7 @@ def may_be_touched(points: Floats, radius: float) -> Mask:
 
 
 def _within(marked: Mask, reach: float, span: Callable[[int], int]) -> Mask:
-    """Mark the cells within `reach` of a marked one, where s steps along an axis count `span(s)`."""
+    """Mark the cells within `reach` of a marked one. s steps along an axis count `span(s)`."""
     squares: Indices = np.where(marked, np.uint8(0), np.uint8(_FAR))
     for axis in range(marked.ndim):
         before = squares.swapaxes(0, axis)

@@ -81,7 +81,7 @@ class Triangulation:
 
 
 def _insertion_order(rows: Floats) -> Indices:
-    """Start with a wide simplex. Random rounds keep cavities small, and a curve keeps walks short."""
+    """Start with a wide simplex. Random rounds keep cavities small, and a curve walks short."""
     rounds = (np.random.default_rng(0).exponential(size=len(rows)) / np.log(8)).astype(np.int64)
     order = curve_order(rows, rounds.max() - rounds)
     low, high = bounds(rows)

@@ -39,7 +39,7 @@ def find_witnesses(points: Floats, radius: float, n_jobs: int | None) -> tuple[M
 def _search(
     index: NeighborIndex, rows: Indices, radius: float, n_jobs: int | None
 ) -> tuple[Indices, Floats]:
-    """Fit a ball against a row's neighbours, check it against all rows, and retry with intruders."""
+    """Fit a ball against a row's neighbours, check it on all rows, and retry with intruders."""
     points = index.points
     size, width = points.shape
     rivals = index.query(points[rows], min(size, 8 * width, 64), n_jobs)[1]
@@ -81,7 +81,7 @@ def _turn(
 
 
 def _by_triangulation(points: Floats, radius: float) -> Mask | None:
-    """Read each Delaunay sphere off its lifted facet, which flat simplices share with their cell."""
+    """Read each sphere off its lifted facet, which a flat simplex shares with its cell."""
     from scipy.spatial import Delaunay, QhullError
 
     try:

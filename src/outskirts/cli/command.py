@@ -32,6 +32,9 @@ def _shared_options(
         Option("--output", "-o", help="Write the result: .csv, .tsv, .parquet or .xlsx."),
     ] = None,
     save: Annotated[Path | None, Option(metavar="MODEL", help="Save the model, for apply.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="PAGE.html", help="Write a report with plots.")
+    ] = None,
     columns: Annotated[
         list[str] | None, Option(metavar="A,B", help="Use only these columns.")
     ] = None,

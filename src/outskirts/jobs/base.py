@@ -15,11 +15,13 @@ from outskirts.boundary import SAMPLE_ROWS, Base, Settings, check_shape_format, 
 from outskirts.encoding.frame import Frame
 from outskirts.jobs.apply import open_for_model
 from outskirts.jobs.options import Options
+from outskirts.jobs.pages import reported
 from outskirts.jobs.result import Result, counted
 from outskirts.jobs.table_run import TableRun
 from outskirts.tables import write_columns
 
 _HELD_ROWS, _HELD_CELLS = 1_000_000, 10_000_000  # A larger table is fitted in chunks.
+_LISTED_OUTSIDE = 3000
 
 
 def run(
@@ -42,7 +44,7 @@ def run(
 
         model = BackgroundBase(radius, detector, max_points, random_state=options.seed)
         job.save(_named(model.adopt(base), job))
-    return _finish(job, base, rows, base.n_outliers)
+    return _finish(job, base, rows)
 
 
 def update(model_path: Path, path: Path, options: Options) -> Result:
@@ -65,7 +67,7 @@ def update(model_path: Path, path: Path, options: Options) -> Result:
     if options.output:  # The earlier files are not at hand, so only the model's columns are known.
         write_columns(dict(zip(job.names, base.base_points.T, strict=True)), options.output)
     job.save(model.adopt(base))
-    return _finish(job, base, rows, int((base.outliers >= earlier_rows).sum()), earlier_rows)
+    return _finish(job, base, rows, earlier_rows)
 
 
 def apply_model(model: Any, notes: dict[str, Any], job: TableRun) -> Result:
@@ -87,7 +89,9 @@ def apply_model(model: Any, notes: dict[str, Any], job: TableRun) -> Result:
     details = [f"{counted(incomplete, 'row')} with a missing value got no answer."] * bool(
         incomplete
     )
-    return job.result(finding, details, inside=inside, outliers=outside, incomplete=incomplete)
+    result = job.result(finding, details, inside=inside, outliers=outside, incomplete=incomplete)
+    farthest = added.top("distance", min(outside, _LISTED_OUTSIDE))[0]
+    return reported(result, job.options, "base", job, model, farthest, outside)
 
 
 @dataclass
@@ -149,9 +153,9 @@ def _named(model: Any, job: TableRun) -> Any:
     return model
 
 
-def _finish(
-    job: TableRun, base: Base, rows: _CompleteRows, removed: int, earlier_rows: int = 0
-) -> Result:
+def _finish(job: TableRun, base: Base, rows: _CompleteRows, earlier_rows: int = 0) -> Result:
+    outliers = rows.positions(base.outliers[base.outliers >= earlier_rows] - earlier_rows)
+    removed = len(outliers)
     sketch, size = base.sketch, len(base.base_indices)
     if job.options.shape:
         write_shape(sketch, job.options.shape)
@@ -164,7 +168,7 @@ def _finish(
     if incomplete:
         details.append(f"Set aside {counted(incomplete, 'row')} with a missing value.")
         details[-1] += f" {rows.advice()}" if incomplete > len(job.table) / 5 else ""
-    return job.result(
+    result = job.result(
         finding,
         details + _describe(base),
         base_points=size,
@@ -177,6 +181,7 @@ def _finish(
         exact=sketch.exact,
         tolerance=sketch.data_tolerance,
     )
+    return reported(result, job.options, "base", job, base, outliers, removed)
 
 
 def _describe(base: Base) -> list[str]:

@@ -14,7 +14,7 @@ _FAULT_SHARE = 0.015
 
 
 def run(path: Path, rows: int = 2000, seed: int = 0) -> Result:
-    """Write readings of two machines: a mill on a curve of constant power, and a fast, light drill."""
+    """Write readings of two machines: a mill on a curve of constant power, and a fast drill."""
     check_outputs(Options(output=path), [])
     if path.exists():
         raise InputError(f"{path} already exists. Choose another name.")

@@ -29,10 +29,11 @@ def save(model: Any, path: str | PathLike[str], *, notes: dict[str, Any] | None 
     """
     check_is_fitted(model)
     arrays: dict[str, NDArray] = {}
-    tree = json.dumps([pack(model, arrays), pack(notes or {}, arrays)])
-    header = {"outskirts": str(FORMAT_VERSION), "model": tree, "sha256": _digest(tree, arrays)}
+    tree = {"model": pack(model, arrays), "notes": pack(notes or {}, arrays)}
+    header = {"format_version": FORMAT_VERSION, "sha256": _digest(tree, arrays), **tree}
     with atomic_path(Path(path)) as temporary:
-        temporary.write_bytes(safetensors.numpy.save(arrays, header))
+        # Several metadata entries would be written in a random order, and reruns would differ.
+        temporary.write_bytes(safetensors.numpy.save(arrays, {"outskirts": json.dumps(header)}))
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -45,8 +46,8 @@ def load_with_notes(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
     Path(path).open("rb").close()  # safetensors' own errors for this do not name the cause.
     try:
         with safetensors.safe_open(str(path), framework="np") as file:
-            header = file.metadata() or {}
-            version = int(header["outskirts"])
+            header = json.loads(file.metadata()["outskirts"])
+            version = int(header["format_version"])
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, *_MALFORMED) as error:
         raise InputError(f"{path} is not an outskirts model, or is damaged.") from error
@@ -56,8 +57,9 @@ def load_with_notes(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
             f"{FORMAT_VERSION}). Upgrade outskirts to open it."
         )
     try:
-        require(header["sha256"] == _digest(header["model"], arrays), "its checksum")
-        model, notes = unpack(json.loads(header["model"]), arrays)
+        tree = {"model": header["model"], "notes": header["notes"]}
+        require(header["sha256"] == _digest(tree, arrays), "its checksum")
+        model, notes = unpack(list(tree.values()), arrays)
         check_is_fitted(model)
         require(isinstance(notes, dict), "its header")
     except _MALFORMED as error:
@@ -65,8 +67,8 @@ def load_with_notes(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
     return model, notes
 
 
-def _digest(tree: str, arrays: dict[str, NDArray]) -> str:
-    digest = hashlib.sha256(tree.encode())
+def _digest(tree: dict[str, Any], arrays: dict[str, NDArray]) -> str:
+    digest = hashlib.sha256(json.dumps(tree).encode())
     for key, array in sorted(arrays.items()):
         digest.update(f"{key}{array.dtype}{array.shape}".encode())
         digest.update(array.data)

@@ -18,7 +18,7 @@ class Added:
         self.is_text: list[bool] = []
 
     def append(self, columns: dict[str, NDArray]) -> None:
-        """Add the next rows' results. NaN, None, "" and masked values are written as empty cells."""
+        """Add the next rows' results. NaN, None, "" and masked values become empty cells."""
         if not self.names:
             self.names = list(columns)
             self.is_text = [values.dtype.kind in "OU" for values in columns.values()]
@@ -35,6 +35,10 @@ class Added:
         )
         with self.store.view("chunk", arrays):
             self.store.run(f"INSERT INTO added SELECT {select} FROM chunk")
+
+    def values(self, name: str, rows: Indices) -> NDArray:
+        """Give a column's values for a sorted list of rows."""
+        return self.store.fetch([f"a{self.names.index(name)}"], rows, "added")[0]
 
     def counts(self, name: str) -> dict[Any, int]:
         """Count the rows that have each value of a column."""

@@ -76,10 +76,10 @@ def find_layout(rows: Sequence[Row], header_line: int | None) -> Layout:
     if header_row is None:
         return Layout(("",) * max(map(len, body), default=1), None, first_row)
     header = list(rows[header_row])
-    if body and all(len(row) == len(header) + 1 and row[-1].strip() for row in body):
-        # R leaves its row names out of the header. Any other extra cell is refused when read.
-        if len({row[0] for row in body}) == len(body) > 1:
-            header.insert(0, "")
+    # R leaves its row names out of the header. Any other extra cell is refused when read.
+    one_more = all(len(row) == len(header) + 1 and row[-1].strip() for row in body)
+    if one_more and len({row[0] for row in body}) == len(body) > 1:
+        header.insert(0, "")
     return Layout(tuple(header), header_row, first_row)
 
 

@@ -39,9 +39,9 @@ def plain_file(path: Path, scratch: Path) -> Path:
     """Give a file that can be read many times: a copy, for a pipe or a gzipped file."""
     if str(path) == "-" or not path.is_file():
         piped = scratch.with_suffix(".piped")
-        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as pipe:
-            with piped.open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
+        pipe = sys.stdin.buffer if str(path) == "-" else path.open("rb")
+        with pipe, piped.open("wb") as copy:
+            shutil.copyfileobj(pipe, copy)
         path = piped
     if not signature(path).startswith(b"\x1f\x8b"):
         return path

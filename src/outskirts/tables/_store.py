@@ -59,10 +59,10 @@ class Store:
     def run(self, statement: str) -> list[tuple]:
         return self.connection.execute(statement).fetchall()
 
-    def fetch(self, expressions: Sequence[str], rows: Rows) -> list[NDArray]:
+    def fetch(self, expressions: Sequence[str], rows: Rows, table: str = "cells") -> list[NDArray]:
         """Evaluate expressions, which must not give NULL, on a range or a sorted list of rows."""
         arrays: list[NDArray] = []
-        with self.selection(rows) as source:
+        with self.selection(rows, table) as source:
             for start in range(0, len(expressions), _COLUMNS_PER_QUERY):
                 batch = expressions[start : start + _COLUMNS_PER_QUERY]
                 select = ", ".join(f"{text} AS v{i}" for i, text in enumerate(batch))
@@ -72,13 +72,13 @@ class Store:
         return arrays
 
     @contextmanager
-    def selection(self, rows: Rows) -> Iterator[str]:
-        """Give a FROM clause for these rows of `cells`, in order."""
+    def selection(self, rows: Rows, table: str = "cells") -> Iterator[str]:
+        """Give a FROM clause for these rows of a table, in order."""
         if isinstance(rows, slice):
-            yield f"cells WHERE rowid >= {rows.start} AND rowid < {rows.stop}"
+            yield f"{table} WHERE rowid >= {rows.start} AND rowid < {rows.stop}"
         else:
             with self.view("picked", {"position": rows}):
-                yield "cells SEMI JOIN picked ON cells.rowid = position ORDER BY cells.rowid"
+                yield f"{table} SEMI JOIN picked ON {table}.rowid = position ORDER BY {table}.rowid"
 
     @contextmanager
     def view(self, name: str, columns: dict[str, NDArray]) -> Iterator[None]:

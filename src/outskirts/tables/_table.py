@@ -95,6 +95,11 @@ class Table(Frame):
         found = {row: line for row, line in pairs if row in wanted}
         return [found[int(row)] for row in rows]
 
+    def files(self, rows: Indices) -> list[str]:
+        """Give the name of the file that holds each of these rows."""
+        ends = np.cumsum([part.n_rows for part in self.parts])
+        return [self.parts[i].path.name for i in np.searchsorted(ends, rows, side="right")]
+
     def notes(self) -> list[str]:
         """Say what was left out or treated as missing, as of the last pass over every row."""
         notes = [note for part in self.parts for note in part.notes][:5]
@@ -103,7 +108,8 @@ class Table(Frame):
             codes = sorted({code for r in self._converted for code in r.missing_codes})
             notes.append(
                 f"{' and '.join(f'{code:g}' for code in codes)} was treated as missing, in "
-                f"{sum(coded.values()):,} cells of {len(coded):,} columns (--missing none keeps it)."
+                f"{sum(coded.values()):,} cells of {len(coded):,} columns "
+                "(--missing none keeps it)."
             )
         examples = [(n, t.unreadable, *t.example) for n, t in self._tallies.items() if t.example]
         lines = self.lines([row for _, _, row, _ in examples[:5]])

@@ -82,7 +82,8 @@ def _typed_cells(table: Table) -> list[str]:
         text = f"translate(c{j}, ',.', '.?')" if reading.decimal == "," else f"c{j}"
         whole = f"TRY_CAST(c{j} AS BIGINT)::VARCHAR = c{j}"
         # A double holds 17 digits, and a whole number with a leading zero is a code.
-        real = f"isfinite(TRY_CAST({text} AS DOUBLE)) AND NOT regexp_matches(c{j}, '^(0\\d|-?\\d{{16}})')"
+        code = f"regexp_matches(c{j}, '^(0\\d|-?\\d{{16}})')"
+        real = f"isfinite(TRY_CAST({text} AS DOUBLE)) AND NOT {code}"
         for test, cast in ((whole, f"c{j} AS BIGINT"), (real, f"{text} AS DOUBLE")):
             others = table.store.run(
                 f"SELECT DISTINCT c{j} FROM (SELECT c{j} FROM cells WHERE rowid < {len(table)} "
@@ -132,8 +133,9 @@ def _write_text(
     csv.writer(header, delimiter=separator).writerow(map(name, columns))
     prefix, suffix = header.getvalue().removesuffix("\r\n") + "\n", "\n" if n_rows else ""
     store.run(
-        f"COPY (SELECT {', '.join(map(cell, columns))} FROM {source}) TO {literal(file)} (FORMAT csv, "
-        f"DELIMITER {literal(separator)}, HEADER false, PREFIX {literal(prefix)}, SUFFIX '{suffix}')"
+        f"COPY (SELECT {', '.join(map(cell, columns))} FROM {source}) TO {literal(file)} "
+        f"(FORMAT csv, DELIMITER {literal(separator)}, HEADER false, "
+        f"PREFIX {literal(prefix)}, SUFFIX '{suffix}')"
     )
 
 
