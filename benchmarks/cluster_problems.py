@@ -77,7 +77,7 @@ def touching(rng: Generator) -> Parts:
 
 def tailed(rng: Generator) -> Parts:
     """Touching blobs, each with a dense heart and a wide skirt."""
-    parts, freedom = touching(rng), rng.uniform(4, 10)
+    parts, freedom = touching(rng), rng.uniform(2.5, 10)
     stretches = (np.sqrt((freedom - 2) / rng.chisquare(freedom, (len(p), 1))) for p in parts)
     return [p.mean(0) + (p - p.mean(0)) * s for p, s in zip(parts, stretches, strict=True)]
 
@@ -99,6 +99,19 @@ def skewed(rng: Generator) -> Parts:
     parts = _gaussians(rng, rng.integers(2, 6), columns, size, rng.uniform(4, 8), 0.6)
     units = np.exp(rng.uniform(0, 1.2) * rng.normal(size=columns))
     return [units * np.exp(0.15 * part) for part in parts]
+
+
+def crowded(rng: Generator) -> Parts:
+    """Classes of a real table: unequal, barely apart, long-tailed, in a few hidden factors."""
+    factors, size = rng.integers(2, 7), _between(rng, 40, 300)
+    parts = _gaussians(rng, rng.integers(2, 9), factors, size, rng.uniform(2.5, 4.5), 0.7)
+    mixing = _rotation(rng, factors + rng.integers(0, 15))[:factors]
+    blur, freedom = rng.uniform(0.1, 0.6), rng.uniform(3, 8)
+    for i, part in enumerate(parts):
+        spread = (part - part.mean(0)) @ mixing + rng.normal(0, blur, (len(part), mixing.shape[1]))
+        stretch = np.sqrt((freedom - 2) / rng.chisquare(freedom, (len(part), 1)))
+        parts[i] = part.mean(0) @ mixing + spread * stretch
+    return parts
 
 
 def spirals(rng: Generator) -> Parts:
@@ -224,6 +237,6 @@ def single(rng: Generator) -> Parts:
     return [rng.random((size, columns)) if kind == 1 else rng.normal(size=(size, columns))]
 
 
-_BLOBS = (touching, tailed, unequal, wide, skewed)
+_BLOBS = (touching, tailed, unequal, wide, skewed, crowded)
 _FORMS = (spirals, rings, waves, shapes, necks, nested, single)
 FAMILIES: dict[str, Callable[[Generator], Parts]] = {f.__name__: f for f in (*_BLOBS, *_FORMS)}

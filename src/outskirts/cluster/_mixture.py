@@ -153,7 +153,7 @@ def _power_and_freedom(columns: int, tails: int) -> tuple[int, int]:
 
 
 def _shapes(moments: Floats) -> tuple[Floats, Floats, Floats]:
-    """Give sizes, means and Cholesky factors, each shape drawn a few rows towards the common one."""
+    """Give sizes, means and Cholesky factors, each shape drawn a little towards the common one."""
     columns = moments.shape[1] - 1
     sizes = moments[:, 0, 0] + 1e-9
     means = moments[:, 1:, 0] / sizes[:, None]

@@ -10,6 +10,7 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
 from outskirts._core.stored import require, require_array
 from outskirts.cluster._background import is_background, medians
+from outskirts.cluster._curves import along_curves
 from outskirts.cluster._graph import Graph
 from outskirts.cluster._hierarchy import Hierarchy
 from outskirts.cluster._ranking import Ranking
@@ -19,6 +20,7 @@ from outskirts.neighbors import NeighborIndex
 
 _CLOSE_NEIGHBORS, _CLOSE_DIMENSIONS = 5, 4
 _CLOSE_MARGIN = 0.3  # How much clearer the close view must be, since it is the noisier one.
+_CLEAR_ENOUGH = 0.8
 _FEWEST_RARE = 20  # Rows in a cluster that the sample missed.
 
 
@@ -152,14 +154,16 @@ def _label(graph: Graph, ranking: Ranking, settings: Settings) -> Indices:
 
 
 def _close_view(graph: Graph, hierarchy: Hierarchy, settings: Settings) -> Hierarchy | None:
-    """Curves that run side by side are apart only when seen from a few neighbours."""
-    needed = hierarchy.clarity_of(settings.n_clusters) + _CLOSE_MARGIN
-    has_curves = graph.points.shape[1] > 1 and graph.flatness.mean() > 1 / _CLOSE_DIMENSIONS
-    if graph.k <= _CLOSE_NEIGHBORS or needed >= 1 or not has_curves:
+    """Curves and sheets that run side by side are apart only when seen from a few neighbours."""
+    wanted = settings.n_clusters
+    is_thin = graph.points.shape[1] > 1 and graph.flatness.mean() > 1 / _CLOSE_DIMENSIONS
+    if not is_thin or graph.k <= _CLOSE_NEIGHBORS or hierarchy.clarity_of(wanted) > _CLEAR_ENOUGH:
         return None
-    narrow = graph.narrowed(_CLOSE_NEIGHBORS)
-    close = Hierarchy.build(narrow, settings.rank(narrow), settings.n_clusters or 1)
-    return close if close.clarity_of(settings.n_clusters) > needed else None
+    view = along_curves(graph)
+    margin = _CLOSE_MARGIN if view is None else 0 if wanted else _CLOSE_MARGIN / 2
+    view = view or graph.narrowed(_CLOSE_NEIGHBORS)
+    close = Hierarchy.build(view, settings.rank(view), wanted or 1)
+    return close if close.clarity_of(wanted) > hierarchy.clarity_of(wanted) + margin else None
 
 
 def _reach(points: Floats, noise: float) -> float:

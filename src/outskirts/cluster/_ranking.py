@@ -49,7 +49,7 @@ def by_density(graph: Graph, core_share: float, core_radius: float | None) -> Ra
         is_core = graph.radius * graph.unit <= core_radius
     priority = np.where(is_core, graph.density, graph.density + compactness)
     dimension = 1 / max(graph.flatness.mean(), 0.05)
-    relative_density = np.exp(np.clip(compactness * dimension / 2, -2, 5))
+    relative_density = np.exp(np.clip(compactness * dimension / 2, -20, 5))
     return Ranking(is_core, priority, relative_density, along_spanning_tree=True)
 
 

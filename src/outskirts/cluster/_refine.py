@@ -60,14 +60,16 @@ def refine(graph: Graph, hierarchy: Hierarchy, wanted: int | None, n_jobs: int |
 
 
 def is_one_blob(graph: Graph, labels: Indices) -> bool:
-    """Say whether a single blob fits the rows, and does better than one for each cluster.
+    """Say whether the rows lie on a line, where a single blob does better than one per cluster.
 
-    Chance leaves gaps that cut the graph, above all along a line, but they add little likelihood.
+    On a line, any gap that chance leaves cuts the graph, but it adds little likelihood.
     """
     if len(labels) < _FEWEST_CHECKED or not 0 < labels.max() < _MOST_BLOBS:
         return False
     rows = spread_sample(len(labels), _MOST_ROWS, seed=0)
     points = _principal_axes(graph.points[rows], graph.points[:0])[0]
+    if points.shape[1] > 1:
+        return False
     one = Mixture.from_labels(points, np.zeros(len(rows), np.int64))
     if not (_covers(one) and _fits(one, _MOST_MISFIT)):
         return False
