@@ -1,5 +1,6 @@
 """What the benchmarks share: timing beside a peer, peak memory, and tables in the docs."""
 
+import argparse
 import re
 import subprocess
 import sys
@@ -30,6 +31,17 @@ def peak_megabytes(program: str) -> float:
         command, capture_output=True, text=True, check=True, cwd=Path(__file__).parent
     )
     return int(done.stdout.split()[-1]) / 1024
+
+
+def run_parts(*parts: Callable[[Path], None]) -> None:
+    """Be a script's command line: a data folder, then the parts to run, or else all."""
+    named = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("data", type=Path, help="the folder of benchmark data")
+    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(named)}")
+    arguments = parser.parse_args()
+    for name in arguments.parts or named:
+        named[name](arguments.data)
 
 
 def publish(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -155,7 +155,7 @@ def _main_groups(rows: Floats, seed: int, n_jobs: int | None) -> _Crowd | None:
         return None
     gaps = NeighborIndex(rows).neighbors(_NEIGHBOURS, n_jobs)[0][:, -1]
     usual, wide = np.quantile(gaps, [0.5, 0.95])
-    gap = float(max(2.5 * usual, 2 * wide))
+    gap = float(max(2.5 * usual, 2 * wide)) * (4 if rows.shape[1] == 1 else 1)
     groups = _linked(rows, gap)
     main = np.bincount(groups)[groups] >= _GROUP_SHARE * len(rows)
     return (

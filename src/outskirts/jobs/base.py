@@ -189,8 +189,8 @@ def _describe(base: Base) -> list[str]:
     sketch, plan = base.sketch, base.sketch.plan
     rank, width = sketch.region.space.rank, len(plan.scale)
     if math.isfinite(plan.radius):
-        units = "of each column's spread, chosen automatically" if plan.automatic else "as given"
-        lines = [f"Radius: {plan.radius * plan.unit:.3g}, {units}."]
+        units = " of each column's spread, chosen automatically" if plan.automatic else ""
+        lines = [f"Radius: {plan.radius * plan.unit:.3g}{units}."]
     else:
         hulls = int(sketch.group.max()) + 1
         lines = [f"Region: {f'{hulls} separate convex hulls' if hulls > 1 else 'the convex hull'}."]

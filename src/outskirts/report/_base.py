@@ -42,7 +42,8 @@ def plot_base(
                 flat, titles = [layer[:, pair] for layer in layers], [names[j] for j in pair]
             if len(names) == 2 and columns is None and hasattr(model, "to_geojson"):
                 _draw_region(axes, model.to_geojson())
-            styles = (".", 9, ORDINARY), (".", 22, ACCENT), ("x", 16, ALARM)
+            dot = 30 if len(points) < 2000 else 10
+            styles = (".", dot, ORDINARY), (".", dot + 18, ACCENT), ("x", 16, ALARM)
             for layer, label, (marker, size, colour) in zip(flat, labels, styles, strict=True):
                 width = 0.9 * (marker == "x")
                 axes.scatter(

@@ -79,17 +79,24 @@ class Converter:
 
     def _categories(self, reading: Reading, cells: list[str]) -> Column:
         if reading.name not in self._levels:
-            self._levels[reading.name] = {fold(t): (i, t) for i, t in enumerate(reading.levels)}
+            self._levels[reading.name] = {
+                _level_key(t): (i, t) for i, t in enumerate(reading.levels)
+            }
         levels = self._levels[reading.name]
         codes: dict[str, float] = {}
         for cell, _ in Counter(cells).most_common():  # The commonest spelling names a level.
-            key = fold(cell)
-            if is_missing(cell, among_numbers=False) or key in self.missing_words:
+            key = _level_key(cell)
+            if is_missing(cell, among_numbers=False) or fold(cell) in self.missing_words:
                 codes[cell] = math.nan
             else:
                 codes[cell] = levels.setdefault(key, (len(levels), cell.strip()))[0]
         values = np.fromiter(map(codes.__getitem__, cells), np.float64, len(cells))
         return Column(reading.name, values, tuple(text for _, text in levels.values()))
+
+
+def _level_key(text: str) -> str:
+    """Let a stray full stop or padding after a word make no new category."""
+    return fold(text).rstrip(".\0") or fold(text)
 
 
 def _cast_sql(position: int, reading: Reading) -> str:

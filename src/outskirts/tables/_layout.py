@@ -101,6 +101,7 @@ def _guess_header(rows: Sequence[Row], fills: list[int]) -> tuple[int | None, in
         Counter(column) for column in zip(*(kinds[i] for i in used[1:] or used), strict=True)
     ]
     valued = [j for j, tally in enumerate(tallies) if tally["value"] >= max(1, tally["word"])]
+    worded = sorted(set(range(len(tallies))) - set(valued))
 
     def count(i: int, kind: str) -> int:
         return sum(kinds[i][j] == kind for j in valued)
@@ -124,8 +125,11 @@ def _guess_header(rows: Sequence[Row], fills: list[int]) -> tuple[int | None, in
 
     header = max(above, key=promise)
     below = header + 1
-    if below in kinds and not count(below, "value") and count(below, "word") >= len(valued) / 2:
-        below += len(valued) > 1 or _is_units(rows[below])
+    if below in kinds and not count(below, "value"):
+        words = count(below, "word")
+        only_units = words and not any(kinds[below][j] == "word" for j in worded)
+        mostly_words = len(valued) > 1 and (only_units or words >= len(valued) / 2)
+        below += bool(mostly_words or _is_units(rows[below]))
     return header, below
 
 

@@ -61,7 +61,8 @@ def load_part(store: Store, table: str, path: Path, options: ReadOptions, number
     if not _load_directly(store, table, source, layout):
         rewritten = store.folder / "rewritten.csv"
         _rewrite(source, layout, rewritten)
-        _load_csv(store, table, rewritten, layout.header, "delim = ',', parallel = false")
+        dialect = "delim = ',', new_line = '\\n', parallel = false"
+        _load_csv(store, table, rewritten, layout.header, dialect)
 
     header = "no header" if layout.header_row is None else "header on line "
     header += "" if layout.header_row is None else str(head[layout.header_row][0])
@@ -109,7 +110,7 @@ def _load_csv(store: Store, table: str, file: Path, header: tuple[str, ...], dia
 def _rewrite(source: Source, layout: Layout, target: Path) -> None:
     width = len(layout.header)
     with target.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
         for line, row in islice(source.rows(), layout.first_row, None):
             if any(map(str.strip, row[width:])):
                 raise InputError(
@@ -159,6 +160,7 @@ def _count_rows(store: Store, table: str, part: Part) -> None:
         above = [other[place] for other in body]
         alone = len(row) > 1 and not any(row[place + 1 :]) and place == 0
         note = alone and not is_number(label) and (" " in label or any(map(is_number, above)))
+        note |= alone and not any(map(str.isalnum, label))
         if not body or label in above or not (note or _TOTAL.fullmatch(fold(label))):
             break
         part.n_rows -= 1

@@ -113,6 +113,12 @@ def _marks(cells: list[str]) -> Counter[str]:
                 marks["?," if "," in cell else "?."] += 1
             elif point or comma:
                 marks["." if point else ","] += 1
+    if len(marks) == 1 and (mark := next(iter(marks))).startswith("?"):
+        # 1,046 among 955, 939 and 972 is a thousand, not one.
+        hundreds = [int(cell) for cell in cells if len(cell) == 3 and cell.isdecimal()]
+        leading = (cell.partition(mark[1])[0].lstrip("-") for cell in cells if mark[1] in cell)
+        if len(hundreds) >= 3 and all(len(digits) <= 2 for digits in leading):
+            return Counter(["," if mark == "?." else "."])
     return marks
 
 
@@ -125,7 +131,8 @@ def _decimal_mark(sample: _Sample, file_marks: Counter[str], separator: str) -> 
     if bool(file_marks["."]) != bool(file_marks[","]):
         return "." if file_marks["."] else ","
     if sample.marks["?,"]:
-        return {",": ".", ";": ","}.get(separator, "?")
+        mixed = file_marks["."] and separator != ","
+        return "?" if mixed else {",": ".", ";": ","}.get(separator, "?")
     beside_small_whole = separator == ";" and any(cell.isdigit() for cell in sample.cells)
     return "?" if beside_small_whole else "."
 

@@ -103,7 +103,8 @@ def open_workbook(path: Path, options: ReadOptions) -> Source:
                 if options.sheet.casefold() not in known:
                     raise InputError(f'it has no sheet "{options.sheet}", only {", ".join(names)}')
                 names = [known[options.sheet.casefold()]]
-            sheet = max(map(book.get_sheet_by_name, names), key=lambda sheet: sheet.height)
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            sheet = max(sheets, key=lambda sheet: sheet.height)
             grid = sheet.to_python()
     except python_calamine.CalamineError as error:
         raise InputError(f"it is not a workbook that can be opened ({error})") from error

@@ -21,7 +21,8 @@ _COLUMNS_PER_QUERY = 256  # Planning time grows faster than a query's width.
 
 def literal(text: object) -> str:
     """Quote any text for SQL."""
-    return "'" + str(text).replace("'", "''").replace("\0", "") + "'"
+    pieces = ["'" + piece.replace("'", "''") + "'" for piece in str(text).split("\0")]
+    return pieces[0] if len(pieces) == 1 else f"({' || chr(0) || '.join(pieces)})"
 
 
 def identifier(name: str) -> str:
