@@ -95,7 +95,8 @@ def speed(folder: Path) -> None:
     rows = []
     for shape in ((500_000, 2), (100_000, 8), (20_000, 2), (20_000, 8), (2000, 2)):
         X, truth = blobs(*shape)
-        peer, peer_ari = _timed(partial(FastHDBSCAN, min_cluster_size=len(X) // 200), X, truth)
+        make_peer = partial(FastHDBSCAN, min_samples=5, min_cluster_size=len(X) // 200)
+        peer, peer_ari = _timed(make_peer, X, truth)
         ours = (_timed(make, X, truth) for make in OURS)
         cells = [f"{seconds:.3f} s, {peer / seconds:.1f}x ({ari:.2f})" for seconds, ari in ours]
         rows.append([f"{shape[0]:,} x {shape[1]}", f"{peer:.3f} s ({peer_ari:.2f})", *cells])

@@ -5,6 +5,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
 from outskirts._kernels import linkage
+from outskirts._kernels.tangents import find_tangents
 from outskirts.cluster import _mixture
 from outskirts.cluster._graph import Graph
 from outskirts.cluster._hierarchy import Hierarchy
@@ -81,3 +82,10 @@ def test_mixture_step_matches_scipy(rng):
     assert_allclose(step.likelihood, np.log(total).sum(), atol=1e-4)
     assert_array_equal(step.owners[0], blobs.argmax(axis=0))
     assert_allclose(step.sizes, (blobs / total).sum(axis=1), atol=0.1)
+
+
+def test_tangents_match_a_plain_vote(graph):
+    points, neighbors, tangents = graph.points, graph.neighbors, np.zeros_like(graph.points)
+    find_tangents(points, neighbors, graph.steps, np.empty((graph.k, points.shape[1])), tangents)
+    expected = list(map(reference.tangent, points, points[neighbors], graph.steps))
+    assert_allclose(tangents, expected, atol=1e-12)

@@ -58,11 +58,17 @@ def test_a_shallow_valley_is_found(method):
     assert agreement(y, method().fit_predict(X)) > 0.75  # The best possible is about 0.79.
 
 
-def test_thin_spirals_stay_whole(method, rng):
-    arm, radius = np.arange(600) % 2, np.linspace(0.5, 2.5, 600)
-    angle = 2 * np.pi * (radius + arm / 2)
-    X = radius[:, None] * np.c_[np.cos(angle), np.sin(angle)] + rng.normal(0, 0.01, (600, 2))
+@pytest.mark.parametrize(("arms", "rows", "turns"), [(2, 600, 2), (3, 300, 1), (2, 120, 1.3)])
+def test_thin_spirals_stay_whole(method, arms, rows, turns):
+    arm, radius = np.arange(rows) % arms, 0.2 + np.linspace(0, turns, rows)
+    angle = 2 * np.pi * (radius + arm / arms)
+    X = radius[:, None] * np.c_[np.cos(angle), np.sin(angle)]
     assert agreement(arm, method().fit_predict(X)) == 1
+
+
+def test_crossing_lines_with_the_count(method):
+    line, along = np.arange(200) % 2, np.linspace(-1, 1, 200)
+    assert agreement(line, method(2).fit_predict(np.c_[along, along * (2 * line - 1)])) > 0.9
 
 
 def test_iris_with_the_count(method):

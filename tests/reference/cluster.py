@@ -43,3 +43,10 @@ def blob_densities(points, sizes, means, shapes, freedom):
     """Give each blob's size times its density at each point."""
     blobs = zip(sizes, means, shapes, strict=True)
     return np.array([n * multivariate_t(m, shape, freedom).pdf(points) for n, m, shape in blobs])
+
+
+def tangent(point, neighbors, weights):
+    ways = (neighbors - point) / np.linalg.norm(neighbors - point, axis=1, keepdims=True)
+    cosines = ways @ ways.T
+    winner = (weights * (cosines**8 @ weights)).argmax()
+    return (weights * cosines[winner] ** 9) @ ways

@@ -3,11 +3,11 @@
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
-from outskirts.cluster._graph import Graph
+from outskirts.cluster._graph import SPACING_NEIGHBORS, Graph
 from outskirts.neighbors import NeighborIndex
 
-_PROBES, _RANK = 256, 3
-_LEAST_SPACING = 0.7  # Beside that at a random place.
+_PROBES = 256
+_LEAST_SPACING = 0.8  # Beside that at a random place.
 _LEAST_CONTRAST = 2.5  # In spacing, beside the real clusters.
 
 
@@ -17,19 +17,21 @@ def is_background(graph: Graph, labels: Indices) -> Mask:
     A sparse ring or shell is not marked, since random places are mostly far from it.
     """
     none = np.zeros(labels.max() + 1, np.bool_)
-    spacing = medians(graph.distances[:, min(_RANK, graph.k) - 1], labels)
-    if graph.k < _RANK or spacing.max() < _LEAST_CONTRAST * spacing.min():
+    spacing = medians(graph.spacing, labels)
+    if graph.k < SPACING_NEIGHBORS or spacing.max() < _LEAST_CONTRAST * spacing.min():
         return none
     low, high = np.quantile(graph.points, [0.002, 0.998], axis=0)
     probes = np.random.default_rng(0).uniform(low, high, (_PROBES, len(low)))
-    at_random = np.median(NeighborIndex(graph.points).query(probes, _RANK, 1)[0][:, -1])
-    is_sparse = spacing > _LEAST_SPACING * at_random
+    at_random = NeighborIndex(graph.points).query(probes, SPACING_NEIGHBORS, 1)[0].mean(axis=1)
+    least = _LEAST_SPACING * np.median(at_random)
+    is_sparse = spacing > least
     if is_sparse.all() or not is_sparse.any():
         return none
     if spacing[is_sparse].min() < _LEAST_CONTRAST * np.median(spacing[labels][~is_sparse[labels]]):
         return none
-    sparse, dense = graph.points[is_sparse[labels]], graph.points[~is_sparse[labels]]
-    is_inside = ((sparse.min(axis=0) <= dense) & (dense <= sparse.max(axis=0))).all(axis=1)
+    low, high = np.quantile(graph.points[graph.spacing > least], [0.05, 0.95], axis=0)
+    dense = graph.points[~is_sparse[labels]]
+    is_inside = ((low <= dense) & (dense <= high)).all(axis=1)
     return is_sparse if is_inside.mean() > 0.5 else none
 
 

@@ -7,7 +7,7 @@ from outskirts._kernels.tangents import find_tangents
 from outskirts.cluster._graph import Graph
 
 _CANDIDATES, _KEPT, _ROUNDS = 18, 8, 3
-_SIDEWAYS_COST = 30  # In squared distance.
+_SIDEWAYS_COST = 100  # In squared distance.
 _LEAST_ALIGNMENT = 0.75  # The mean squared cosine, which is 0.5 in an evenly filled plane.
 
 

@@ -12,6 +12,7 @@ from outskirts.neighbors import knn
 
 _LONGEST = 1e30  # Points are scaled to a spread near 1, so this only keeps logarithms finite.
 _SMOOTHING_STEPS = 6
+SPACING_NEIGHBORS = 4
 
 
 def neighbor_count(n_rows: int) -> int:
@@ -49,6 +50,11 @@ class Graph:
     def radius(self) -> Floats:
         """The mean distance to a row's neighbours."""
         return self.distances.mean(axis=1)
+
+    @cached_property
+    def spacing(self) -> Floats:
+        """The mean distance to so few neighbours that a stray row borrows none from a cluster."""
+        return self.distances[:, :SPACING_NEIGHBORS].mean(axis=1)
 
     @cached_property
     def density(self) -> Floats:

@@ -42,7 +42,7 @@ class Partition:
     index: NeighborIndex
     labels: Indices  # -1 is noise.
     strengths: Floats
-    radii: Floats  # Per cluster, the median of its rows' mean distance to their neighbours.
+    radii: Floats  # Per cluster, the median of its rows' spacings.
     reach: float  # In radii.
 
     def assign(self, points: Floats, n_jobs: int | None) -> tuple[Indices, Floats, Indices]:
@@ -87,7 +87,7 @@ def cluster(points: Floats, settings: Settings) -> Clustering:
     progress.step("Assigning rows")
     labels, strengths, nearest = partition.assign(distinct, settings.n_jobs)
     if len(distinct) > settings.max_samples and settings.n_clusters is None:
-        missed = np.flatnonzero(strengths < 1 / min(partition.reach, 4))
+        missed = np.flatnonzero(strengths < 1 / min(partition.reach, 6))
         if rare := _with_rare_clusters(partition, ranking, distinct[missed], settings):
             partition, ranking = rare
             labels, strengths, nearest = partition.assign(distinct, settings.n_jobs)
@@ -117,12 +117,12 @@ def _cluster_sample(
     ranking = settings.rank(graph)
     labels = _label(graph, ranking, settings)
     agreement = (graph.steps * (labels[graph.neighbors] == labels[:, None])).sum(axis=1)
-    labels, radius = _renumbered(labels[first]), graph.radius[first]
+    labels, spacing = _renumbered(labels[first]), graph.spacing[first]
     if labels.max() + 1 < (settings.n_clusters or 1) and counts.max() > 1:
         # A cluster held only later copies.
         return _cluster_sample(distinct, np.ones_like(counts), settings)
-    radii = medians(radius, labels + 1)[1:] if labels.min() < 0 else medians(radius, labels)
-    sparseness = np.maximum(1, radius / radii[labels])
+    radii = medians(spacing, labels + 1)[1:] if labels.min() < 0 else medians(spacing, labels)
+    sparseness = np.maximum(1, spacing / radii[labels])
     labels[sparseness > reach] = -1
     strengths = (labels >= 0) * np.minimum(1, agreement[first]) / sparseness
     return Partition(index, labels, strengths, radii * graph.unit, reach), ranking.take(first)
@@ -159,10 +159,14 @@ def _close_view(graph: Graph, hierarchy: Hierarchy, settings: Settings) -> Hiera
     is_thin = graph.points.shape[1] > 1 and graph.flatness.mean() > 1 / _CLOSE_DIMENSIONS
     if not is_thin or graph.k <= _CLOSE_NEIGHBORS or hierarchy.clarity_of(wanted) > _CLEAR_ENOUGH:
         return None
-    view = along_curves(graph)
-    margin = _CLOSE_MARGIN if view is None else 0 if wanted else _CLOSE_MARGIN / 2
-    view = view or graph.narrowed(_CLOSE_NEIGHBORS)
-    close = Hierarchy.build(view, settings.rank(view), wanted or 1)
+    if view := along_curves(graph):
+        # A curve's core is in pieces, and a tree that joins those first would jump between curves.
+        ranking = replace(settings.rank(view), along_spanning_tree=False)
+        margin = 0 if wanted else _CLOSE_MARGIN / 2
+    else:
+        view = graph.narrowed(_CLOSE_NEIGHBORS)
+        ranking, margin = settings.rank(view), _CLOSE_MARGIN
+    close = Hierarchy.build(view, ranking, wanted or 1)
     return close if close.clarity_of(wanted) > hierarchy.clarity_of(wanted) + margin else None
 
 
@@ -197,7 +201,7 @@ def _with_rare_clusters(
     gaps = np.full(len(rare.radii), np.inf)
     np.minimum.at(gaps, labels, members.query(points, 1, settings.n_jobs)[0][:, 0])
     usual = np.median(partition.radii[partition.labels])
-    is_real = (rare.radii < usual) & (gaps > 10 * usual) & (np.bincount(labels) >= _FEWEST_RARE)
+    is_real = (rare.radii < usual) & (gaps > 20 * usual) & (np.bincount(labels) >= _FEWEST_RARE)
     if not is_real.any():
         return None
     new = rows[is_real[labels]]
