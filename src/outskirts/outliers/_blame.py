@@ -83,7 +83,7 @@ class Blamer:
         active, ceiling = np.arange(len(rows)), np.full(len(rows), np.inf)
         for turn in range(MOST_REASONS):
             surprise, comparison = self._surprise(rows[active])
-            self._prefer_categories(rows[active], surprise)
+            self._settle(rows[active], surprise)
             column, strongest = surprise.argmax(axis=1), surprise.max(axis=1)
             surprise = np.minimum(surprise, 0.9 * ceiling[active, None])
             # A cell that a later turn clears keeps a part of its share.
@@ -116,16 +116,28 @@ class Blamer:
         surprise[:, self.rarity.columns] += _RARE_VALUE * self.rarity.score_cells(rows)
         return np.where(np.isnan(rows), -1, surprise), comparison
 
-    def _prefer_categories(self, rows: Floats, surprise: Floats) -> None:
-        """Put a category first if hiding it clears the numbers: it has no size to compete with."""
-        named = surprise * self._is_category
-        column, strongest = named.argmax(axis=1), surprise.max(axis=1)
-        doubtful = np.flatnonzero((named.max(axis=1) > 0) & (named.max(axis=1) < strongest))
-        if len(doubtful):
-            hidden = rows[doubtful]
-            hidden[np.arange(len(hidden)), column[doubtful]] = np.nan
-            cleared = doubtful[self._surprise(hidden)[0].max(axis=1) < strongest[doubtful] / 2]
-            surprise[cleared, column[cleared]] = 1.1 * strongest[cleared]
+    def _settle(self, rows: Floats, surprise: Floats) -> None:
+        """Where cells accuse each other, put first the one whose hiding clears the rest.
+
+        A category has no size to compete with, so it also wins where either would do.
+        """
+        every = np.arange(len(rows))
+        first, strongest = surprise.argmax(axis=1), surprise.max(axis=1)
+        rivals = surprise.copy()
+        rivals[every, first] = 0
+        second, named = rivals.argmax(axis=1), (rivals * self._is_category).argmax(axis=1)
+
+        def left(among: Indices, columns: Indices) -> Floats:
+            hidden = rows[among]
+            hidden[np.arange(len(among)), columns[among]] = np.nan
+            return self._surprise(hidden)[0].max(axis=1)
+
+        close = np.flatnonzero(rivals[every, second] > np.maximum(strongest / 4, _NOTABLE / 2))
+        won = close[2 * left(close, second) + _NOTABLE / 2 < left(close, first)]
+        surprise[won, second[won]] = 1.1 * strongest[won]
+        close = np.flatnonzero(self._is_category[named] & (rivals[every, named] > 0))
+        won = close[2 * left(close, named) < strongest[close]]
+        surprise[won, named[won]] = 1.2 * strongest[won]
 
     def _compare(self, rows: Floats, *, own: bool = False) -> _Comparison:
         cells, residuals = self._cells(rows)

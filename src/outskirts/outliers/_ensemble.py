@@ -6,13 +6,15 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from outskirts._core.arrays import Floats
+from outskirts._core.arrays import Floats, Mask
 from outskirts._core.stored import require, require_array
-from outskirts.neighbors import NeighborIndex
+from outskirts.outliers._relations import Filler
+from outskirts.outliers._space import COMMON
 from outskirts.outliers._views import GlobalView, LocalView
 
-_REFERENCES = 1024
-_WEIGHTS = np.array([3, 1.5, 1, 1]) / 6.5  # Of the global measures, in `GlobalView`'s order.
+_COMPARED_ROWS = 1024
+_WEIGHTS = np.array([4, 2, 1.5, 1, 1]) / 9.5  # Of the global measures, in `GlobalView`'s order.
+_SLOPES = np.array([1, 1.3, 2])  # How fast each local measure stops counting below its fence.
 _GROUP_SHARE = 0.07  # This many rows together are a population, wherever they lie.
 _ORDINARY = 1.5  # In spreads of the global score.
 _SOFTNESS = 1 / 6
@@ -31,63 +33,87 @@ class Ensemble:
     middles: Floats
     gains: Floats
     fence: float
-    references: NeighborIndex
-    discounts: Floats  # For each reference, and so for the rows nearest to it.
+    discounts: Floats  # For each global reference, and so for the rows nearest to it.
     local: LocalView
-    local_starts: Floats
     local_fences: Floats
+    local_units: Floats
 
     @classmethod
-    def learn(cls, pool: Floats, damping: Floats, seed: int) -> Self:
-        """Learn from at least four shuffled rows."""
-        references = NeighborIndex(pool[:_REFERENCES].copy(), "manhattan")
-        distances = cdist(references.points, references.points, "cityblock")
+    def learn(cls, pool: Floats, filler: Filler, seed: int) -> Self:
+        """Learn from at least four shuffled rows, whose missing cells this fills."""
+        switches, damping = _switches(pool)
+        filler.fill(pool)
+        distances = cdist(pool[:_COMPARED_ROWS], pool[:_COMPARED_ROWS], "cityblock")
         overall = GlobalView.learn(pool, distances, seed)
-        measures = overall.measure(pool, damping)
+        measures, nearest = overall.measure(pool, damping)
         middles = np.median(measures, axis=1)
-        # Inside the core all distances are alike, which must not make a step outside it look long.
-        floors = np.array([_spread(abs(pool).sum(axis=1)), 0, 0.5, 0])
-        gains = _WEIGHTS / np.maximum(list(map(_spread, measures)), floors + 1e-6)
-        discounts = _discounts(_weigh(measures, middles, gains), distances)
-        local = LocalView.learn(pool, len(distances))
-        starts, fences = _local_fences(local.measure(pool, damping))
-        fence = _global_fence(pool)
-        return cls(
-            damping, overall, middles, gains, fence, references, discounts, local, starts, fences
-        )
+        floors = _least_spreads(pool, switches, overall.direction)
+        gains = _WEIGHTS / np.maximum(list(map(_spread, measures)), floors)
+        scores = _weigh(measures, middles, gains)
+        discounts = _discounts(scores, distances[: len(overall.reaches)])
+        fence = _lowered(_global_fence(pool), _spared(scores, discounts[nearest]))
+        local = LocalView.learn(pool, switches)
+        fences = _local_fences(local.measure(pool, damping), pool.shape[1])
+        return cls(damping, overall, middles, gains, fence, discounts, local, *fences)
 
     @property
     def width(self) -> int:
         return len(self.damping)
 
     def score(self, rows: Floats) -> Floats:
-        overall = _weigh(self.overall.measure(rows, self.damping), self.middles, self.gains)
-        if len(far := np.flatnonzero(overall > _ORDINARY)):
-            nearest = self.references.query(rows[far], 1, 1)[1][:, 0]
-            overall[far] = _ORDINARY + (overall[far] - _ORDINARY) * self.discounts[nearest]
-        local = self.local.measure(rows, self.damping).T - self.local_starts
-        evidence = np.array([overall / self.fence, *(local / self.local_fences).T])
+        measures, nearest = self.overall.measure(rows, self.damping)
+        overall = _spared(_weigh(measures, self.middles, self.gains), self.discounts[nearest])
+        beyond = self.local.measure(rows, self.damping) - self.local_fences[:, None]
+        beyond /= self.local_units[:, None]
+        local = 1 + np.where(beyond < 0, beyond * _SLOPES[:, None], np.log1p(abs(beyond)))
+        evidence = np.vstack([overall / self.fence, local])
         most = evidence.max(axis=0)
         return most + _SOFTNESS * np.log(sum(np.exp((evidence - most) / _SOFTNESS)))
 
     def check_stored(self) -> None:
-        require(
-            isinstance(self.overall, GlobalView) and isinstance(self.local, LocalView), "a view"
-        )
-        require(isinstance(self.references, NeighborIndex), "the list of references")
-        size, width = self.references.points.shape
-        widths = {len(self.overall.relations.mean), len(self.local.relations.mean), width}
-        require(len(widths) == 1, "the number of features")
+        require(isinstance(self.overall, GlobalView), "the global view")
+        require(isinstance(self.local, LocalView), "the local view")
+        size, width = self.overall.references.points.shape
+        require(len(self.local.relations.mean) == width, "the number of features")
         require(isinstance(self.fence, float) and self.fence > 0, "the fence")
-        parts = self.damping, self.discounts, self.middles, self.gains
-        for part, length in zip(
-            (*parts, self.local_starts, self.local_fences), (width, size, 4, 4, 3, 3), strict=True
+        for parts, length in (
+            ([self.damping], width),
+            ([self.discounts], size),
+            ([self.middles, self.gains], len(_WEIGHTS)),
+            ([self.local_fences, self.local_units], len(_SLOPES)),
         ):
-            require_array(part, np.float64, (length,), finite=True)
+            for part in parts:
+                require_array(part, np.float64, (length,), finite=True)
+
+
+def _switches(pool: Floats) -> tuple[Mask, Floats]:
+    """Mark the features with two values, neither rare, and weigh each feature for residuals.
+
+    The weights keep a switch's less common side from counting as a fault in itself.
+    """
+    lows, highs = ((pool == end.reduce(pool)).sum(axis=0) for end in (np.fmin, np.fmax))
+    known, fewer = (pool == pool).sum(axis=0), np.minimum(lows, highs)
+    switches = (lows + highs == known) & (fewer >= np.maximum(3, COMMON * known))
+    return switches, np.where(switches, np.minimum(1, 2 * np.sqrt(fewer / (known + 1))), 1)
+
+
+def _least_spreads(pool: Floats, switches: Mask, direction: Floats) -> Floats:
+    """Give a floor under each global measure's spread.
+
+    Inside the core, and among repeated values, rows measure all alike. That must not make a short
+    step outside, or one switch, look long.
+    """
+    switch = np.maximum(np.ptp(pool[:, switches], axis=0), 2).max(initial=0)  # A level flips two.
+    distance = max(_spread(abs(pool).sum(axis=1)), 0.8 * switch)
+    return np.array([distance, distance, 0.8 * np.linalg.norm(direction), 0.5, 0.03]) + 1e-6
 
 
 def _weigh(measures: Floats, middles: Floats, gains: Floats) -> Floats:
     return np.asarray(sum((measures - middles[:, None]) * gains[:, None]))
+
+
+def _spared(scores: Floats, discounts: Floats) -> Floats:
+    return scores - np.maximum(scores - _ORDINARY, 0) * discounts
 
 
 def _spread(values: Floats) -> float:
@@ -96,15 +122,16 @@ def _spread(values: Floats) -> float:
 
 
 def _discounts(scores: Floats, distances: Floats) -> Floats:
-    """Give the factor that spares the members of a large, distant group.
+    """Give the share of their excess that the members of a large, distant group are spared.
 
     Take a reference's nearest 7%. In a small group or a thin tail, they reach back to ordinary
     rows. If even the most ordinary of them is remote, remoteness is normal there.
     """
-    size = min(len(distances), max(8, int(_GROUP_SHARE * len(distances))))
+    rows = distances.shape[1]
+    size = min(rows, max(8, int(_GROUP_SHARE * rows)))
     groups = np.argsort(distances.astype(np.float32), kind="stable")[:, :size]
     excess = np.sort(scores[groups])[:, size // 20] - _ORDINARY
-    return 1 / (1 + 4 * np.maximum(excess, 0))
+    return 1 - 1 / (1 + 4 * np.maximum(excess, 0))
 
 
 def _global_fence(pool: Floats) -> float:
@@ -119,12 +146,26 @@ def _global_fence(pool: Floats) -> float:
     return float(2 + (4 + 1.5 * skews.sum()) / pool.shape[1])
 
 
-def _local_fences(measures: Floats) -> tuple[Floats, Floats]:
-    """Give where each local measure starts to count, and how much farther its tail should run."""
+def _lowered(fence: float, scores: Floats) -> float:
+    """Move the fence to 0.6 of the typical outlier's score, if outliers are clearly many.
+
+    Many rows just past the fence mean that more of their kind lie just inside it.
+    """
+    beyond = scores[scores > fence]
+    chance = 0.01 * len(scores)
+    certainty = np.clip((len(beyond) - chance - 2 * chance**0.5) / chance, 0, 1)
+    return (
+        float(fence - certainty * max(0, fence - 0.6 * np.median(beyond))) if certainty else fence
+    )
+
+
+def _local_fences(measures: Floats, width: int) -> tuple[Floats, Floats]:
+    """Give where each local measure's tail should run out, and how far that is from its bulk."""
     middles, starts, highs = np.quantile(measures, [0.5, 0.75, 0.9], axis=1)
     # Distances and their ratios have tails that are exponential in the logarithm.
-    fences = [
-        *(highs[:2] * (highs[:2] / middles[:2]) ** [2.25, 2.75]),
-        max(highs[2] + 3 * (highs[2] - middles[2]), 3),
-    ]
-    return starts, np.maximum(fences, 1.4 * starts) - starts
+    powers = np.array([2.2, 2.6]) + 1 / width
+    distances = highs[:2] * (highs[:2] / middles[:2]) ** powers
+    residual = max(highs[2] + (2.2 + 1.5 / width) * (highs[2] - middles[2]), 3.3)
+    # On an even line, the ends are twice as far from their neighbours as the rest are.
+    fences = np.maximum([*distances, residual], (1.25 + 1 / width) * starts)
+    return fences, fences - starts

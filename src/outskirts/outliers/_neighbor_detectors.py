@@ -70,7 +70,10 @@ class _NeighborDetector(OutlierDetector):
         middle, high = np.quantile(scores, [0.5, 0.9])
         if middle == 0:  # Most rows repeat, so only the others have a tail.
             return high if high == 0 else self._fence(scores[scores > 0])
-        return max(high * (high / middle) ** 2, 1.5 * middle)
+        edge = (
+            1.25 + 1 / self.n_features_in_
+        )  # Even data is sparser at its edge, most so on a line.
+        return max(high * (high / middle) ** 2, edge * middle)
 
 
 class KNN(_NeighborDetector):
@@ -102,7 +105,7 @@ class ReverseKNN(_NeighborDetector):
     A row's reverse count is the number of other training rows whose k-th distance reaches it. Its
     score is minus that count, plus a fraction below 1 that grows with its own k-th distance and so
     breaks ties. `n_neighbors="auto"` is the square root of the number of rows, from 10 to 64.
-    `contamination="auto"` flags rows that are both seldom reached and far from their neighbours.
+    `contamination="auto"` flags the rows that are reached by at most a tenth of k, up to about 1%.
     """
 
     def __init__(
@@ -139,14 +142,13 @@ class ReverseKNN(_NeighborDetector):
         return stretch / (1 + stretch)
 
     def _fence(self, scores: Floats) -> float:
-        """Flag a count that is below both a tenth of k and what 1 row in 200 has."""
-        count = min(
-            self.n_neighbors_ // 10, np.quantile(self.reverse_counts_, 0.005, method="lower")
-        )
+        """Flag counts up to a tenth of k, or as far short of that as keeps to 1% of the rows."""
+        allowed = min(max(3, len(scores) // 100), len(scores) - 1)
+        count = min(self.n_neighbors_ // 10, np.sort(self.reverse_counts_)[allowed] - 1)
+        if count >= 0:
+            return -float(count)
         # In many columns, ordinary rows go unreached too, and only their distance tells them apart.
-        crowded = (self.reverse_counts_ <= count).sum() > max(3, 0.005 * len(scores))
-        radius = super()._fence(self.radii_) if crowded else 0
-        return float(self._tie_breaker(np.array(radius))) - count
+        return float(self._tie_breaker(np.array(super()._fence(self.radii_))))
 
 
 class LOF(_NeighborDetector):

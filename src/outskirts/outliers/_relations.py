@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from outskirts._core.arrays import Floats
+from outskirts._core.arrays import Floats, Mask
 from outskirts._core.stored import require, require_array
 from outskirts._kernels.references import fill_from_donors, multiply
 
@@ -40,9 +40,9 @@ class Relations:
         return cls(mean, precision, whitener)
 
     @classmethod
-    def learn_robustly(cls, rows: Floats) -> Self:
-        """Learn twice, the second time without the rows that fit the first worst."""
-        misfit = np.square(cls.learn(rows).whiten(rows)).sum(axis=1)
+    def learn_robustly(cls, rows: Floats, judged: Mask | bool = True) -> Self:
+        """Learn twice, the second time without the rows that fit worst in the `judged` features."""
+        misfit = np.square(cls.learn(rows * judged).whiten(rows * judged)).sum(axis=1)
         return cls.learn(rows[misfit <= np.quantile(misfit, 0.975) * (1 + 1e-6)])
 
     @cached_property

@@ -1,7 +1,6 @@
 """Put a table's columns on one scale, whatever their units."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,7 +10,8 @@ from outskirts._core.stored import require_array
 
 _LINEAR = 2.0  # Within about this many spreads of the centre, a number keeps its proportions.
 _CLIP = 4.0  # In median gaps. It leaves a Gaussian's spread whole, and a wild value little say.
-_COMMON = 0.02  # The share of rows that earns a level a feature of its own.
+COMMON = 0.005  # The share of rows that earns a level a feature of its own,
+_MOST_LEVELS = 32  # unless more levels than this have it.
 _HUGE = 1e300
 
 
@@ -26,8 +26,7 @@ class Space:
     centre: Floats
     scale: Floats
     categories: Indices  # The column of each common level,
-    levels: Floats  # its code,
-    shares: Floats  # and its share of the rows.
+    levels: Floats  # and its code.
 
     @classmethod
     def learn(cls, matrix: Floats, is_category: Mask) -> Self:
@@ -37,28 +36,20 @@ class Space:
             if not len(known) or known.min() == known.max():
                 continue
             if is_category[j]:
-                shares = np.bincount(known.astype(np.int64)) / len(known)
-                common += [(j, code, shares[code]) for code in np.flatnonzero(shares >= _COMMON)]
+                common += [(j, code) for code in _common_levels(known)]
             else:
                 numbers.append(j)
                 scalings.append(_centre_and_scale(known))
         centre, scale = np.reshape(scalings, (-1, 2)).T.copy()
-        categories, levels, shares = np.array(common, np.float64).reshape(-1, 3).T.copy()
+        categories, levels = np.array(common, np.int64).reshape(-1, 2).T.copy()
         return cls(
-            np.array(numbers, np.int64), centre, scale, categories.astype(np.int64), levels, shares
+            np.array(numbers, np.int64), centre, scale, categories, levels.astype(np.float64)
         )
 
     @property
     def width(self) -> int:
         """Count the features. A table with nothing that varies gets one, which is always 0."""
         return max(1, len(self.numbers) + len(self.levels))
-
-    @cached_property
-    def damping(self) -> Floats:
-        """Give each feature's weight in a residual, so that an uncommon level is no fault."""
-        weights = np.ones(self.width)
-        weights[len(self.numbers) :][: len(self.shares)] = np.minimum(1, 2 * np.sqrt(self.shares))
-        return weights
 
     def embed(self, matrix: Floats) -> Floats:
         """Give the features of encoded rows. A missing cell's are NaN."""
@@ -83,11 +74,17 @@ class Space:
     def check_stored(self) -> None:
         for columns, parts in (
             (self.numbers, (self.centre, self.scale)),
-            (self.categories, (self.levels, self.shares)),
+            (self.categories, (self.levels,)),
         ):
             require_array(columns, np.int64, (None,), within=range(2**31))
             for part in parts:
                 require_array(part, np.float64, columns.shape, finite=True)
+
+
+def _common_levels(codes: Floats) -> Indices:
+    shares = np.bincount(codes.astype(np.int64)) / len(codes)
+    crowded = (shares >= COMMON).sum() > _MOST_LEVELS
+    return np.flatnonzero(shares >= (1 / _MOST_LEVELS if crowded else COMMON))
 
 
 def _centre_and_scale(values: Floats) -> tuple[float, float]:

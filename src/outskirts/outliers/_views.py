@@ -5,14 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from outskirts._core.arrays import Floats, Mask
+from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.stored import require, require_array
 from outskirts.neighbors import NeighborIndex
 from outskirts.outliers._forest import Forest
 from outskirts.outliers._relations import Relations
 
-_CORE_SHARE, _CORE_ROWS, _CORE_NEIGHBORS, _CORE_RIDGE = 0.75, 384, 15, 0.03
-_NEIGHBORS, _NEAREST = 10, 3
+_CORE_SHARE, _CORE_ROWS, _CORE_NEIGHBORS, _CORE_RIDGE = 0.75, 384, 15, 0.1
+_COMPANY_ROWS, _COMPANIONS = 512, 5
+_LOCAL_ROWS, _NEIGHBORS, _NEAREST = 1024, 10, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,32 +21,44 @@ class GlobalView:
     """Measures a row against the central three quarters, so no outlier vouches for another."""
 
     core: NeighborIndex
-    relations: Relations
+    references: NeighborIndex
+    reaches: Floats  # Each reference's distance from the core.
     direction: Floats
+    relations: Relations
     forest: Forest
 
     @classmethod
     def learn(cls, pool: Floats, distances: Floats, seed: int) -> Self:
         """Learn from shuffled rows, and the Manhattan distances among the first of them."""
-        references = pool[: len(distances)]
-        k = max(1, len(references) // 5)
-        remoteness = np.partition(distances, k)[:, k]
-        central = _lowest(remoteness, _CORE_SHARE)
-        core = NeighborIndex(references[central][:_CORE_ROWS], "manhattan")
-        relations = Relations.learn(pool[_lowest(_reach(core, pool), _CORE_SHARE)], _CORE_RIDGE)
+        k = max(1, len(distances) // 5)
+        central = np.flatnonzero(_lowest(np.partition(distances, k)[:, k], _CORE_SHARE))
+        core = NeighborIndex(pool[central[:_CORE_ROWS]], "manhattan")
+        references = NeighborIndex(pool[:_COMPANY_ROWS].copy(), "manhattan")
+        reaches = _reach(core, pool)
         # Outliers with a common cause lie to one side, which the remotest tenth gives away.
-        direction = references.mean(axis=0) - references[_lowest(remoteness, 0.9)].mean(axis=0)
-        return cls(core, relations, direction, Forest.grow(pool, seed=seed, n_jobs=1))
+        direction = pool.mean(axis=0) - pool[_lowest(reaches, 0.9)].mean(axis=0)
+        relations = Relations.learn(pool[_lowest(reaches, _CORE_SHARE)], _CORE_RIDGE)
+        forest = Forest.grow(pool, seed=seed, n_jobs=1)
+        return cls(core, references, reaches[:_COMPANY_ROWS].copy(), direction, relations, forest)
 
-    def measure(self, rows: Floats, damping: Floats) -> Floats:
-        """Give the distance from the core, the lean, the worst residual and the isolation."""
-        lean = (rows * self.direction).sum(axis=1)
-        residual = _worst_residual(self.relations, rows, damping)
-        return np.array([_reach(self.core, rows), lean, residual, self.forest.score(rows, 1)])
+    def measure(self, rows: Floats, damping: Floats) -> tuple[Floats, Indices]:
+        """Give five measures, and each row's nearest reference."""
+        k = min(_COMPANIONS, len(self.reaches) // 4)
+        nearest = self.references.query(rows, k, 1)[1]
+        measures = [
+            _reach(self.core, rows),
+            self.reaches[nearest].mean(axis=1),  # A row is also known by the company it keeps.
+            (rows * self.direction).sum(axis=1),
+            _worst_residual(self.relations, rows, damping),
+            self.forest.score(rows, 1),
+        ]
+        return np.array(measures), nearest[:, 0]
 
     def check_stored(self) -> None:
         width = _check_parts(self.core, self.relations)
+        _check_parts(self.references, self.relations)
         require(isinstance(self.forest, Forest) and len(self.forest.centre) == width, "the forest")
+        require_array(self.reaches, np.float64, (len(self.references.points),), finite=True)
         require_array(self.direction, np.float64, (width,), finite=True)
 
 
@@ -59,9 +72,10 @@ class LocalView:
     grain: float  # Shorter distances say nothing, as between rounded or repeated values.
 
     @classmethod
-    def learn(cls, pool: Floats, size: int) -> Self:
-        """Learn from shuffled rows, of which the first `size` become the references."""
-        relations = Relations.learn_robustly(pool)
+    def learn(cls, pool: Floats, switches: Mask) -> Self:
+        """Learn from shuffled rows, of which the first become the references."""
+        size = min(len(pool), _LOCAL_ROWS)
+        relations = Relations.learn_robustly(pool, ~switches)
         references = NeighborIndex(relations.whiten(pool[:size]))
         distances, _ = references.neighbors(_neighbor_count(size), 1)
         grain = _grain(references.points)
@@ -107,7 +121,7 @@ def _grain(points: Floats) -> float:
     distinct = np.unique(points, axis=0)
     if len(distinct) == 1:
         return 1.0
-    steps = NeighborIndex(distinct).neighbors(min(_NEAREST, len(distinct) - 1), 1)[0].mean(axis=1)
+    steps = NeighborIndex(distinct).neighbors(_neighbor_count(len(distinct)), 1)[0].mean(axis=1)
     return max(float(np.quantile(steps, 0.75 * (1 - len(distinct) / len(points)))), 1e-9)
 
 

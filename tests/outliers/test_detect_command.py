@@ -1,0 +1,98 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from typer.testing import CliRunner
+
+from outskirts import LOF, Detector, save
+from outskirts.cli import build_app
+from outskirts.jobs import detect
+
+
+def readings(seed=0):
+    """Row 7 has a torque that is ordinary, but not at its speed."""
+    rng = np.random.default_rng(seed)
+    speed = rng.uniform(1000, 3000, 600).round()
+    torque = (80 - speed / 50 + rng.normal(size=600)).round(1)
+    speed[7], torque[7] = 1100, 25
+    ids, machines = [f"{i:05}" for i in range(600)], rng.choice(["A", "B"], 600)
+    return pd.DataFrame({"id": ids, "machine": machines, "speed": speed, "torque": torque})
+
+
+def run(*arguments):
+    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout) if "--json" in arguments else result.stdout
+
+
+def read(path):
+    return pd.read_csv(path, dtype={"id": str})
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_a_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    readings().to_csv("today.csv", index=False)
+
+
+@pytest.mark.parametrize("method", ["ensemble", "knn", "lof", "reverse"])
+def test_every_row_is_written_and_flagged_rows_have_reasons(method):
+    facts = run("detect", "today.csv", "-o", "out.csv", "--method", method, "--json")
+    out = read("out.csv")
+    pd.testing.assert_frame_equal(out.iloc[:, :4], read("today.csv"))
+    assert list(out.columns[4:]) == ["outlier_score", "is_outlier", "outlier_reason"]
+    assert_array_equal(out["outlier_reason"].notna(), out["is_outlier"])
+    assert facts["outliers"] == out["is_outlier"].sum() < 8
+    assert (facts["rows"], list(facts["skipped"]), facts["top"][0]["row"]) == (600, ["id"], 8)
+    assert facts["top"][0]["reason"] == out["outlier_reason"][7]
+
+
+def test_the_summary_leads_with_the_count_and_the_worst_row():
+    lines = run("detect", "today.csv", "--method", "forest", "--contamination", 0.05, "--top", 2)
+    assert lines.startswith("Flagged 30 of 600 rows (5.0%).\n  Row ")
+    assert "and 28 more" in lines
+
+
+def test_apply_repeats_detect_whatever_the_order_of_columns():
+    run("detect", "today.csv", "-o", "first.csv", "--save", "model")
+    readings().iloc[:, ::-1].to_csv("turned.csv", index=False)
+    assert not run("apply", "model", "turned.csv", "-o", "second.csv", "--json")["drift"]
+    pd.testing.assert_frame_equal(read("first.csv").iloc[:, 4:], read("second.csv").iloc[:, 4:])
+
+
+def test_apply_says_when_far_more_rows_are_flagged():
+    run("detect", "today.csv", "--save", "model")
+    readings(1).to_csv("same.csv", index=False)
+    readings(1).assign(machine="C").to_csv("changed.csv", index=False)
+    assert "Far more" not in run("apply", "model", "same.csv")
+    summary = run("apply", "model", "changed.csv")
+    assert "Far more rows are flagged" in summary
+    assert 'machine is "C", which is new' in summary
+
+
+def test_a_long_file_is_fitted_on_a_sample_and_scored_whole(monkeypatch):
+    monkeypatch.setattr(detect, "_MOST_FITTED_ROWS", 300)
+    summary = run("detect", "today.csv", "-o", "out.csv")
+    assert "sample of 300 rows" in summary
+    assert read("out.csv")["outlier_score"].argmax() == 7
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("kind", [Detector, LOF])
+def test_apply_takes_a_model_saved_from_python(kind, named):
+    table = readings()[["speed", "torque"]]
+    model = kind().fit(table if named else table.to_numpy())
+    save(model, "model")
+    run("apply", "model", "today.csv", "-o", "out.csv")
+    assert_array_equal(read("out.csv")["is_outlier"], model.outlier_scores_ > -model.offset_)
+
+
+def test_rows_with_a_missing_code_are_not_the_outliers():
+    table = readings().assign(heat=np.random.default_rng(1).normal(60, 5, 600).round(1))
+    table.loc[100:140, ["speed", "torque", "heat"]] = -200
+    table.to_csv("coded.csv", index=False)
+    run("detect", "coded.csv", "-o", "out.csv")
+    assert not read("out.csv")["is_outlier"][100:141].any()
