@@ -67,6 +67,11 @@ class BasePointClassifier(ClassifierMixin, BaseEstimator):
         self.regions_, self.samples_, self.class_counts_ = regions, samples, np.array(counts)
         self.base_indices_ = np.sort(np.concatenate(bases))
         self.gaps_ = np.array([_usual_gap(sample.points) for sample in samples])
+        # Samples serve only to settle overlaps, so a class that shows none keeps a token one.
+        probes = np.vstack([sample.points for sample in samples])
+        inside = np.column_stack([region.contains(probes, self.n_jobs) for region in regions])
+        for label in np.flatnonzero(~inside[inside.sum(axis=1) > 1].any(axis=0)):
+            samples[label] = NeighborIndex(some_rows(samples[label].points, _NEIGHBOURS))
         return self
 
     def distances(self, X: ArrayLike) -> Floats:

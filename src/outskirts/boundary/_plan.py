@@ -86,9 +86,9 @@ class Plan:
 
     def _suited_radius(self, points: Floats, n_jobs: int | None) -> float:
         """Give a radius that spans the usual gaps between rows, the sparsest, and any rounding."""
-        space = self.space(points)
-        if space.rank > MOST_SHAPE_COLUMNS:
-            return math.inf
+        for rows in some_rows(points, 16), points:  # A few rows usually show a high rank.
+            if (space := self.space(rows)).rank > MOST_SHAPE_COLUMNS:
+                return math.inf
         sample = some_rows(points, _RADIUS_ROWS if space.rank < 3 else _RADIUS_ROWS // 2)
         sample = sample[distinct_rows(sample)]
         if len(sample) <= _NEIGHBOURS:

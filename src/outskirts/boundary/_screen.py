@@ -27,7 +27,7 @@ _WIDE_SAMPLE_ROWS, _PROBES, _LINKED_ROWS = 8192, 4096, 1024
 _FEWEST_ROWS, _NEIGHBOURS = 6, 8
 _GROUP_SHARE = 0.02  # A smaller group on its own is a group of anomalies...
 _ALL_GROUPS_SHARE = 0.1  # ...unless such groups are this common.
-_ATTACHED_SHARE, _SURROUNDING_SHARE = 0.06, 0.2  # What a thin crowd needs, to count as normal.
+_THIN_SHARE, _SURROUNDING_SHARE = 0.055, 0.2  # What a thin crowd needs, to count as normal.
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,10 +166,10 @@ def _main_groups(rows: Floats, seed: int, n_jobs: int | None) -> _Crowd | None:
 def _thin_clusters(thin: Floats, dense: Floats, n_jobs: int | None) -> list[_Crowd]:
     """Find clusters among rows that are too thinly spread for the fence.
 
-    Scatter lies all around the dense rows and a tail touches them, so those need a larger share.
+    Scatter lies all around the dense rows, so a cluster that does needs a larger share.
     """
     total = len(thin) + len(dense)
-    least = max(2 * _NEIGHBOURS, _GROUP_SHARE * total)
+    least = max(2 * _NEIGHBOURS, _THIN_SHARE * total)
     if len(thin) < least:
         return []
     gaps = NeighborIndex(thin).neighbors(_NEIGHBOURS, n_jobs)[0][:, -1]
@@ -180,10 +180,7 @@ def _thin_clusters(thin: Floats, dense: Floats, n_jobs: int | None) -> list[_Cro
     for label in np.flatnonzero(np.bincount(groups) >= least):
         members = core[groups == label]
         between = (dense >= members.min(axis=0)) & (dense <= members.max(axis=0))
-        near = NeighborIndex(members).query(dense, 1, n_jobs)[0][:, 0] < usual / 2
-        needed = _ATTACHED_SHARE if near.mean() > 0.01 else _GROUP_SHARE
-        if between.all(axis=1).mean() > 0.25:
-            needed = _SURROUNDING_SHARE
+        needed = _SURROUNDING_SHARE if between.all(axis=1).mean() > 0.25 else _THIN_SHARE
         if len(members) >= needed * total:
             members = thin[_Crowd.fenced(members, members, n_jobs).holds(thin, n_jobs)]  # Its edge.
             crowds.append(_Crowd.fenced(members, members, n_jobs))
