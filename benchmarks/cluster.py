@@ -15,6 +15,8 @@ import numpy as np
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.cluster_problems import FAMILIES, problem
 from benchmarks.harness import best_time, peak_megabytes, publish
@@ -28,7 +30,9 @@ SEEDS = range(1000, 1010)  # No constant was chosen on these.
 def _genie(count: int):
     from genieclust import Genie
 
-    return Genie(count)
+    # Genie refuses a single column.
+    pad = FunctionTransformer(lambda X: X if X.shape[1] > 1 else np.c_[X, 0 * X])
+    return make_pipeline(pad, Genie(count))
 
 
 WITHOUT_COUNT = {

@@ -160,8 +160,9 @@ def _close_view(graph: Graph, hierarchy: Hierarchy, settings: Settings) -> Hiera
     if not is_thin or graph.k <= _CLOSE_NEIGHBORS or hierarchy.clarity_of(wanted) > _CLEAR_ENOUGH:
         return None
     if view := along_curves(graph):
-        # A curve's core is in pieces, and a tree that joins those first would jump between curves.
-        ranking = replace(settings.rank(view), along_spanning_tree=False)
+        # Every row leads: the main rows of a curve are in pieces, and would link across curves.
+        everyone = np.ones(len(view.points), np.bool_)
+        ranking = replace(settings.rank(view), is_main=everyone, along_spanning_tree=False)
         margin = 0 if wanted else _CLOSE_MARGIN / 2
     else:
         view = graph.narrowed(_CLOSE_NEIGHBORS)
