@@ -38,7 +38,7 @@ class Hierarchy:
         summit = by_density[summit]
         groups = linkage.Groups(
             size=np.bincount(fragment).astype(np.float64),
-            flatness=np.bincount(fragment, graph.flatness),
+            flatness=np.bincount(fragment, graph.flatness).astype(np.float64),
             peak=graph.density[summit],
             width=np.zeros(count),
         )
@@ -103,7 +103,7 @@ def _borders(graph: Graph, ranking: Ranking, fragment: Indices, summit: Indices)
     count = len(summit)
     crossing = np.flatnonzero(fragment[:, None] != fragment[graph.neighbors])
     i, j = crossing // graph.k, graph.neighbors.ravel()[crossing]
-    edges = (
+    edges: tuple[np.ndarray, ...] = (
         i,
         j,
         graph.distances.ravel()[crossing],

@@ -47,7 +47,8 @@ class Partition:
 
     def assign(self, points: Floats, n_jobs: int | None) -> tuple[Indices, Floats, Indices]:
         """Give each row's label, its strength and its nearest labelled row."""
-        distances, nearest = (found[:, 0] for found in self.index.query(points, 1, n_jobs))
+        found = self.index.query(points, 1, n_jobs)
+        distances, nearest = found[0][:, 0], found[1][:, 0]
         labels = self.labels[nearest]
         with np.errstate(over="ignore"):
             remoteness = np.maximum(1, distances / self.radii[labels])
@@ -94,7 +95,7 @@ def cluster(points: Floats, settings: Settings) -> Clustering:
     by_size = np.argsort(-np.bincount(labels + 1, counts)[1:], kind="stable")
     number = np.r_[np.argsort(by_size), -1]
     partition = replace(partition, labels=number[partition.labels], radii=partition.radii[by_size])
-    per_row = (values[position] for values in (number[labels], strengths, nearest))
+    per_row = number[labels][position], strengths[position], nearest[position]
     return Clustering(partition, ranking, *per_row)
 
 

@@ -49,7 +49,7 @@ def run(
     descriptions = [", ".join(map(str, traits.get(k, []))) for k in range(model.n_clusters_)]
     # The labels of the training rows are in the output, and `apply` has no use for them.
     for name in ("labels_", "strengths_", "importance_", "core_mask_"):
-        vars(model).pop(name, None)
+        model.__dict__.pop(name, None)
     job.save(model, descriptions=descriptions)
     facts = [list(map(asdict, traits.get(k, []))) for k in range(model.n_clusters_)]
     finding = f"Found {counted(model.n_clusters_, 'cluster')} in {counted(len(job.table), 'row')}."
