@@ -23,7 +23,7 @@ _FEWEST_ROWS, _MOST_ROWS, _MOST_AXES, _MOST_BLOBS = 40, 8000, 8, 200
 _FEWEST_CHECKED = 12  # A misfit needs ten neighbours.
 _STRAY = 20  # Rows this many times sparser than most would take over the principal axes.
 _MOST_OVERLAP = 0.2  # Blobs that merely tile a bar or a curve overlap more.
-_LEAST_DIP = 1.65  # Standard errors: a one-sided test at 5%.
+_LEAST_DIP = 1.8  # Standard errors.
 _LEAST_COVERED = 0.7
 
 
