@@ -31,6 +31,7 @@ CLEAN: dict[str, Callable[[Generator, int, int], np.ndarray]] = {
     "lognormal": lambda rng, *shape: rng.lognormal(size=shape),
     "exponential": lambda rng, *shape: rng.exponential(size=shape),
     "counts": lambda rng, *shape: rng.poisson(3, shape).astype(float),
+    "half zeros": lambda rng, *shape: np.maximum(rng.normal(size=shape), 0),
     "four clusters": _clusters,
     "a distant tenth": lambda rng, rows, columns: (
         rng.normal(size=(rows, columns)) + 15 * (np.arange(rows) % 10 == 0)[:, None]

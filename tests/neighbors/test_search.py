@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from outskirts import InputError
-from outskirts.neighbors import NeighborIndex, knn
+from outskirts.neighbors import NeighborIndex, References, knn
 from tests.reference.neighbors import nearest
 
 CLOUDS = {
@@ -103,3 +103,21 @@ def test_search_does_not_load_scikit_learn():
         "assert not {'sklearn', 'scipy.sparse'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("most", [1, 3, 200])
+@pytest.mark.parametrize(
+    ("rows", "columns", "k"), [(2, 1, 1), (65, 3, 15), (1000, 9, 10), (200, 2, 70)]
+)
+def test_references_match_the_full_table(rows, columns, k, most, metric):
+    rng = np.random.default_rng(rows)  # Small whole numbers have exact distances in float32.
+    points, queries = (rng.integers(most, size=(n, columns)).astype(float) for n in (rows, 99))
+    references = References(points, metric == "manhattan")
+    for found, wanted in zip(
+        references.nearest(queries, k), nearest(points, k, metric, queries), strict=True
+    ):
+        assert_array_equal(found.T, wanted)
+    assert_array_equal(
+        references.nearest(points, k, others=True)[0].T, nearest(points, k, metric)[0]
+    )

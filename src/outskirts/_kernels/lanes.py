@@ -64,10 +64,9 @@ class _Vectors:
     def distances(self, block: Any, manhattan: Any, gap: Callable[[Any, Any], Any]) -> Any:
         """Sum `gap(lanes, column)` over the columns: its magnitude, or else its square."""
         b = self.builder
-        kind = ir.VectorType(ir.DoubleType(), self.width)
-        fabs = cgutils.get_or_insert_function(
-            b.module, ir.FunctionType(kind, [kind]), f"llvm.fabs.v{self.width}f64"
-        )
+        kind = ir.VectorType(block.data.type.pointee, self.width)
+        name = f"llvm.fabs.v{self.width}{kind.element.intrinsic_name}"
+        fabs = cgutils.get_or_insert_function(b.module, ir.FunctionType(kind, [kind]), name)
         total = cgutils.alloca_once_value(b, kind(None))
         with b.if_else(manhattan) as branches:
             terms = (lambda x: b.call(fabs, [x]), lambda x: b.fmul(x, x))
@@ -116,6 +115,33 @@ def lanes_near_box(typing, block, lower, upper, first_row, manhattan, bounds, bo
 
 
 @intrinsic
+def measure_lanes(typing, block, point, manhattan, out, least):  # type: ignore[no-untyped-def]
+    """Write each lane's distance from `point` to `out`, and lower `least` to it."""
+
+    def generate(context: Any, b: Any, signature: Any, values: Any) -> None:
+        v = _Vectors(context, b, signature, values, LANES)
+        block, point, manhattan, out, least = v.arguments
+        found = v.distances(block, manhattan, lambda x, j: b.fsub(x, v.repeat_item(point, j)))
+        v.store(found, out)
+        so_far = v.load(least)
+        v.store(b.select(b.fcmp_ordered("<", found, so_far), found, so_far), least)
+
+    return types.void(block, point, manhattan, out, least), generate
+
+
+@intrinsic
+def lanes_below(typing, lanes, bound):  # type: ignore[no-untyped-def]
+    """Mark the lanes whose value is below `bound`."""
+
+    def generate(context: Any, b: Any, signature: Any, values: Any) -> Any:
+        v = _Vectors(context, b, signature, values, LANES)
+        lanes, bound = v.arguments
+        return b.bitcast(b.fcmp_ordered("<", v.load(lanes), v.repeat(bound)), _INT)
+
+    return types.int64(lanes, lanes.dtype), generate
+
+
+@intrinsic
 def insert_sorted(typing, distances, rows, distance, row):  # type: ignore[no-untyped-def]
     """Put a candidate in its place in a sorted list, without a branch. The last one drops off."""
 
@@ -141,3 +167,9 @@ def insert_sorted(typing, distances, rows, distance, row):  # type: ignore[no-un
 def first_lane(typing, mask):  # type: ignore[no-untyped-def]
     """Give the position of a mask's lowest set bit."""
     return types.int64(mask), lambda _, b, __, values: b.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def count_lanes(typing, mask):  # type: ignore[no-untyped-def]
+    """Count a mask's set bits."""
+    return types.int64(mask), lambda _, b, __, values: b.ctpop(values[0])

@@ -9,11 +9,60 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Floats32, Indices, Mask
 from outskirts._core.kernel import kernel
-from outskirts._kernels.lanes import insert_sorted
+from outskirts._kernels.lanes import (
+    LANES,
+    count_lanes,
+    first_lane,
+    insert_sorted,
+    lanes_below,
+    measure_lanes,
+)
 
 _SWEEPS = 8
 _MISMATCH = np.float32(2)  # The gap between two levels of a category.
 _USUAL_GAP = np.float32(1)  # The gap to a reference's missing cell.
+
+
+@kernel(_nrt=False)
+def find_nearest(
+    rows: Floats32,
+    blocks: Floats32,
+    manhattan: bool,
+    skip_equal: bool,
+    scratch: tuple,
+    distances: Floats,
+    indices: Indices,
+) -> None:
+    """Give each row's nearest references, one column of the results for each row.
+
+    Every reference is measured. If k lanes each hold a distance below some bound, so do the k
+    nearest references, and only the few below that bound need sorting.
+    """
+    measured, least, best, best_rows = scratch
+    wanted = len(distances) + skip_equal
+    for r in range(len(rows)):
+        for lane in range(LANES):
+            least[lane] = np.inf
+        for b in range(len(blocks)):
+            measure_lanes(blocks[b], rows[r], manhattan, measured[b], least)
+        bound, untried = np.float32(np.inf), -1
+        while untried:
+            trial = least[first_lane(untried)]
+            below = lanes_below(least, trial)
+            enough = count_lanes(below) >= wanted
+            bound = trial if enough else bound
+            untried &= (untried - 1) & (below if enough else ~below)
+        for i in range(len(best)):
+            best[i], best_rows[i] = np.inf, 0
+        for b in range(len(blocks)):
+            near = lanes_below(measured[b], min(bound, np.float32(best[wanted - 1])))
+            while near:
+                lane = first_lane(near)
+                near &= near - 1
+                insert_sorted(best, best_rows, np.float64(measured[b, lane]), b * LANES + lane)
+        skipped = skip_equal and best[0] == 0
+        for i in range(len(distances)):
+            distances[i, r], indices[i, r] = best[i + skipped], best_rows[i + skipped]
 
 
 @kernel(_nrt=False)

@@ -50,8 +50,8 @@ class KDTree:
         order, keys = np.arange(rows), np.empty(rows)
         lower, upper = np.empty((nodes, columns)), np.empty((nodes, columns))
         first_row, split_column = np.empty(nodes, np.int64), np.empty(inner, np.int64)
-        blocks = _aligned((leaves, columns, LANES), np.nan)
-        block_rows = _aligned((leaves, LANES), NO_ROW)
+        blocks = aligned((leaves, columns, LANES), np.nan)
+        block_rows = aligned((leaves, LANES), NO_ROW)
         arrays = start, size, lower, upper, first_row, split_column, blocks, block_rows
 
         def split(level: Indices) -> None:
@@ -136,11 +136,11 @@ class KDTree:
         return order, np.append(np.flatnonzero(place_in_run % LANES == 0), len(leaves))
 
 
-def _aligned(shape: tuple[int, ...], fill: float) -> np.ndarray:
+def aligned(shape: tuple[int, ...], fill: float | np.floating) -> np.ndarray:
     """Give a filled array that starts on a cache line, where vectors load twice as fast."""
     count = math.prod(shape)
-    spare = np.full(count + 7, fill)
-    skip = -spare.ctypes.data % 64 // 8
+    spare = np.full(count + 15, fill)
+    skip = -spare.ctypes.data % 64 // spare.itemsize
     return spare[skip : skip + count].reshape(shape)
 
 
@@ -165,10 +165,10 @@ def _node_ranges(rows: int, levels: list[Indices]) -> tuple[Indices, Indices]:
 def _scratch(columns: int, k: int) -> tuple[np.ndarray, ...]:
     lists = LANES, k + -k % LIST_STEP
     packet, best, best_rows = (
-        _aligned((columns, LANES), 0.0),
-        _aligned(lists, 0.0),
-        _aligned(lists, 0),
+        aligned((columns, LANES), 0.0),
+        aligned(lists, 0.0),
+        aligned(lists, 0),
     )
-    bounds, measured = _aligned((2, LANES), 0.0)
-    bound_rows, stack = _aligned((2, LANES), 0)  # A stack is no deeper than the tree.
+    bounds, measured = aligned((2, LANES), 0.0)
+    bound_rows, stack = aligned((2, LANES), 0)  # A stack is no deeper than the tree.
     return packet, best, best_rows, bounds, bound_rows, measured, stack

@@ -1,5 +1,6 @@
 from ._detector import Detector as Detector
 from ._forest import Forest as Forest
+from ._forest import Recipe as Recipe
 from ._isolation_forest import IsolationForest as IsolationForest
 from ._neighbor_detectors import KNN as KNN
 from ._neighbor_detectors import LOF as LOF

@@ -51,7 +51,7 @@ class Blamer:
         cells, residuals = self._cells(examples)
         self._lists = [np.vstack([x, np.full(x.shape[1], np.nan)]) for x in (cells, residuals)]
         self.search = SimilarRows(cells, self._is_category)
-        self._usual = _usual_range(cells)
+        self.usual = _usual_range(cells)
         own = self._compare(examples[: max(128, 2**14 // examples.shape[1])], own=True)
         known = np.maximum((~np.isnan(own.widths)).sum(axis=1), 1)
         widths, outside = np.nansum(own.widths, axis=1) / known, (own.gaps > 0).sum(axis=1)
@@ -68,7 +68,7 @@ class Blamer:
 
     def excess(self, matrix: Floats) -> Floats:
         """Give how far each number lies outside its column's usual range, whatever its row."""
-        cells, (low, high) = self._cells(matrix)[0], self._usual
+        cells, (low, high) = self._cells(matrix)[0], self.usual
         return np.fmax(np.maximum(low - cells, cells - high), 0) * ~self._is_category
 
     def _blame_chunk(self, rows: Floats) -> Blame:
@@ -76,10 +76,12 @@ class Blamer:
         blame = Blame(
             np.zeros(rows.shape),
             np.full(shape, -1),
-            np.zeros((*shape, self.search.count), np.int64),
+            np.zeros((*shape, self.search.count), np.int16),
             np.full((*shape, 4), np.nan),
         )
-        known = ~np.isnan(rows)
+        # Where nothing is surprising, the numbers farthest from their centres share the blame.
+        known, offsets = ~np.isnan(rows), self._cells(rows)[0] * ~self._is_category
+        faint = 1e-12 * np.where(known, 0.01 + offsets**2, ~known.any(axis=1, keepdims=True))
         active, ceiling = np.arange(len(rows)), np.full(len(rows), np.inf)
         for turn in range(MOST_REASONS):
             surprise, comparison = self._surprise(rows[active])
@@ -100,7 +102,7 @@ class Blamer:
             blame.similar[active, turn] = comparison.similar[places, column]
             blame.expected[active, turn] = comparison.expected[places, column]
             rows[active, column] = np.nan
-        blame.shares[:] += 1e-12 * (known | ~known.any(axis=1, keepdims=True))
+        blame.shares[:] += faint
         blame.shares[:] /= blame.shares.sum(axis=1, keepdims=True)
         return blame
 

@@ -111,7 +111,7 @@ class Detector(OutlierDetector):
         width = len(self.encoding_.names)
         require(width == self.n_features_in_, "the number of columns")
         require_array(self.examples_, np.float64, (None, width))
-        require(len(self.examples_), "the list of examples")
+        require(0 < len(self.examples_) <= _EXAMPLES, "the list of examples")
         for columns in (self.space_.numbers, self.space_.categories, self.rarity_.columns):
             require_array(columns, np.int64, (None,), within=range(width))
         widths = {self.space_.width, len(self.filler_.donors), self.scorer_.width}

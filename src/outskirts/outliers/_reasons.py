@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from outskirts._core.arrays import Floats
-from outskirts.encoding import as_frame, as_text
-from outskirts.outliers._blame import Blame, Blamer
+from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts.encoding import Encoding, as_frame, as_text
+from outskirts.outliers._blame import MOST_REASONS, Blame, Blamer
 from outskirts.outliers._similar import Ranges
 
-NO_REASON = "No one value stands out."
 _SHOWN_LEVELS = 3
 
 
@@ -23,8 +22,12 @@ def write_reasons(X: Any, matrix: Floats, blame: Blame, blamer: Blamer) -> list[
     rows, turns = np.nonzero(blame.columns >= 0)
     columns = blame.columns[rows, turns]
     theirs = blamer.examples[blame.similar[rows, turns], columns[:, None]]
-    ranges, predicted = _ranges(blamer, theirs, blame.expected[rows, turns], columns)
     odd_alone = blamer.excess(matrix) > 0
+    # A cell whose best guide has been blamed already is left to be compared with all rows.
+    earlier = np.where(np.arange(MOST_REASONS) < turns[:, None], blame.columns[rows], -1)
+    best_guides = np.where(blamer.search.weights[:, 0] > 0, blamer.search.guides[:, 0], -2)
+    alone = odd_alone[rows, columns] & (earlier == best_guides[columns, None]).any(axis=1)
+    ranges, phrases = _ranges(blamer, columns, theirs, blame.expected[rows, turns], alone)
     rare = np.zeros(matrix.shape, bool)
     rare[:, blamer.rarity.columns] = blamer.rarity.score_cells(matrix) > 0
     guides = [_name_guides(blamer, j) for j in range(matrix.shape[1])]
@@ -34,9 +37,7 @@ def write_reasons(X: Any, matrix: Floats, blame: Blame, blamer: Blamer) -> list[
         basis = "" if odd_alone[row, j] or rare[row, j] else guides[j]
         if levels is None:
             shown, usual = _numbers(value, ranges[i].tolist())
-            text = (
-                f"{shown}; similar rows {'would have' if predicted[i] else 'have'} {usual}{basis}"
-            )
+            text = f"{shown}; {phrases[i]} {usual}{basis}"
         elif value == len(levels):
             cell, names = table[j].values[row], table[j].levels
             text = f'"{names[int(cell)] if names else as_text(cell)}", which is new'
@@ -47,15 +48,32 @@ def write_reasons(X: Any, matrix: Floats, blame: Blame, blamer: Blamer) -> list[
         else:
             text = f'"{levels[int(value)]}"; similar rows have {_levels(theirs[i], levels)}{basis}'
         reasons[row].append(f"{encoding.names[j]} is {text}")
-    return [". ".join(texts) or NO_REASON for texts in reasons]
+    return [
+        ". ".join(texts) or _no_reason(encoding, row, shares)
+        for texts, row, shares in zip(reasons, matrix, blame.shares, strict=True)
+    ]
 
 
-def _ranges(blamer: Blamer, theirs: Floats, expected: Floats, columns: Any) -> tuple[Floats, Any]:
-    """Give each reason's range in its column's units, and whether a regression predicted it."""
-    ranges, predicted = Ranges.of(theirs).stacked(), ~np.isnan(expected[:, 0])
-    features = np.searchsorted(blamer.space.numbers, columns[predicted])
-    ranges[predicted] = blamer.space.restore(expected[predicted], features[:, None])
-    return ranges, predicted
+def _no_reason(encoding: Encoding, row: Floats, shares: Floats) -> str:
+    order = np.argsort(-shares, kind="stable")[:2]
+    cells = [
+        f"{encoding.names[j]} ({row[j]:.10g})"
+        for j in order
+        if not (encoding.levels[j] or np.isnan(row[j]))
+    ]
+    return "No one value stands out" + (f"; least central: {' and '.join(cells)}" if cells else "")
+
+
+def _ranges(
+    blamer: Blamer, columns: Indices, theirs: Floats, expected: Floats, alone: Mask
+) -> tuple[Floats, list[str]]:
+    """Give each reason's range in its column's units, and the words for where it came from."""
+    expected[alone] = blamer.usual[[0, 1, 1, 1]].T[columns[alone]]
+    ranges, derived = Ranges.of(theirs).stacked(), ~np.isnan(expected[:, 0])
+    features = np.searchsorted(blamer.space.numbers, columns[derived])
+    ranges[derived] = blamer.space.restore(expected[derived], features[:, None])
+    phrases = np.where(derived, "similar rows would have", "similar rows have")
+    return ranges, np.where(alone, "most rows have", phrases).tolist()
 
 
 def _name_guides(blamer: Blamer, column: int) -> str:
