@@ -11,7 +11,7 @@ from outskirts import BackgroundBase, InputError, load, save
 def short_memory(request, monkeypatch):
     """Forget rows early, so that small inputs take the paths of long streams."""
     if "late" not in request.node.name:
-        monkeypatch.setattr("outskirts.boundary._base._window_rows", lambda points: 50)
+        monkeypatch.setattr("outskirts.boundary._base.window_rows", lambda points: 50)
         monkeypatch.setattr("outskirts.boundary._drawing._COVER_ROWS", 400)
 
 

@@ -3,9 +3,9 @@ from ._base import Base as Base
 from ._base import Settings as Settings
 from ._classifier import BasePointClassifier as BasePointClassifier
 from ._export import check_shape_format as check_shape_format
-from ._export import geometry as geometry
 from ._export import write_shape as write_shape
 from ._functions import alpha_points as alpha_points
 from ._functions import hull_points as hull_points
 from ._ibbe import IBBE as IBBE
-from ._screen import SAMPLE_ROWS as SAMPLE_ROWS
+from ._survey import Piece as Piece
+from ._survey import Survey as Survey

@@ -1,6 +1,6 @@
 """The whole method on plain arrays: remove anomalies, draw the base, and fold in later rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from outskirts._core.errors import InputError
 from outskirts._core.sampling import spread_sample
 from outskirts._core.stored import require, require_array
 from outskirts.boundary._plan import Plan
-from outskirts.boundary._screen import Screen, find_anomalies
+from outskirts.boundary._screen import find_anomalies, learnt_rows
 from outskirts.boundary._sketch import Sketch
 
 _WINDOW_ROWS, _WINDOW_CELLS, _LEAST_WINDOW_ROWS = 8192, 2**17, 1024
@@ -38,10 +38,9 @@ class Settings:
             raise InputError("The detector removed every row, so there is nothing to draw.")
         return Plan.choose(points, self.radius, self.max_points, self.n_jobs, scale)
 
-    def survey(self, sample: Floats) -> tuple[Screen | None, Plan]:
-        """Settle on a sample what every chunk of a long input must share."""
-        screen = Screen.fit(sample, self.seed, self.n_jobs) if self.detector else None
-        return screen, self.plan(sample[~screen.removes(sample, self.n_jobs)] if screen else sample)
+    def surveyed_rows(self, size: int, width: int) -> Indices:
+        """Give the rows that settle the detector, the scale and the radius."""
+        return spread_sample(size, learnt_rows(width), self.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,31 +60,11 @@ class Base:
         removed = settings.anomalies(points)
         kept, outliers = np.flatnonzero(~removed), np.flatnonzero(removed)
         rows = points.take(kept, 0) if len(outliers) else points
-        sketch = Sketch.draw(settings.plan(rows), rows, kept, n_jobs=settings.n_jobs)
-        window = spread_sample(len(points), _window_rows(points), settings.seed)
+        surveyed = settings.surveyed_rows(*points.shape)
+        plan = settings.plan(points.take(surveyed[~removed[surveyed]], 0))
+        sketch = Sketch.draw(plan, rows, kept, n_jobs=settings.n_jobs)
+        window = spread_sample(len(points), window_rows(points), settings.seed)
         return cls(sketch, len(points), len(outliers), outliers, points[window], window)
-
-    @classmethod
-    def fit_chunks(
-        cls, chunks: Iterable[Floats], screen: Screen | None, plan: Plan, n_jobs: int | None
-    ) -> Self | None:
-        """Fit in flat memory, by a survey of the whole input. Give None if no row is kept."""
-        earlier, outliers, n_rows = [], [], 0
-        window, window_indices = np.empty((0, len(plan.scale))), np.empty(0, np.int64)
-        for points in chunks:
-            removed = screen.removes(points, n_jobs) if screen else np.zeros(len(points), bool)
-            kept = np.flatnonzero(~removed)
-            if len(kept):
-                earlier = [Sketch.draw(plan, points.take(kept, 0), n_rows + kept, earlier, n_jobs)]
-            outliers.append(n_rows + np.flatnonzero(removed))
-            window, window_indices = _slid(window, window_indices, points, n_rows)
-            n_rows += len(points)
-        listed = np.concatenate(outliers)
-        return (
-            cls(earlier[0], n_rows, len(listed), listed, window, window_indices)
-            if earlier
-            else None
-        )
 
     @property
     def base_indices(self) -> Indices:
@@ -135,7 +114,7 @@ class Base:
         sketches = [self._unabridged(), other._unabridged().renumbered(self.n_rows)]
         window = np.concatenate([self.window, other.window])
         indices = np.concatenate([self.window_indices, other.window_indices + self.n_rows])
-        rows = spread_sample(len(window), _window_rows(window), 0)
+        rows = spread_sample(len(window), window_rows(window), 0)
         return type(self)(
             Sketch.draw(plan, window[:0], indices[:0], sketches, n_jobs),
             self.n_rows + other.n_rows,
@@ -178,11 +157,11 @@ class Base:
         )
 
 
-def _window_rows(points: Floats) -> int:
+def window_rows(points: Floats) -> int:
     return max(_LEAST_WINDOW_ROWS, min(_WINDOW_ROWS, _WINDOW_CELLS // points.shape[1]))
 
 
 def _slid(window: Floats, indices: Indices, points: Floats, first: int) -> tuple[Floats, Indices]:
-    most = _window_rows(points)
+    most = window_rows(points)
     rows = spread_sample(len(points), most, 0)
     return np.vstack([window, points[rows]])[-most:], np.append(indices, first + rows)[-most:]

@@ -21,9 +21,7 @@ from outskirts.boundary._rows import (
 from outskirts.neighbors import NeighborIndex
 from outskirts.outliers import Forest
 
-SAMPLE_ROWS = 200_000
-
-_WIDE_SAMPLE_ROWS, _PROBES, _LINKED_ROWS = 8192, 4096, 1024
+_NARROW_ROWS, _WIDE_ROWS, _PROBES, _LINKED_ROWS = 200_000, 8192, 4096, 1024
 _FEWEST_ROWS, _NEIGHBOURS = 6, 8
 _GROUP_SHARE = 0.02  # A smaller group on its own is a group of anomalies...
 _ALL_GROUPS_SHARE = 0.1  # ...unless such groups are this common.
@@ -82,7 +80,7 @@ class Screen:
     def fit(cls, points: Floats, seed: int, n_jobs: int | None) -> Self | None:
         """Learn what is usual from a sample of `points`, unless they are too few to tell."""
         progress.step("Looking for anomalies")
-        sample = some_rows(points, SAMPLE_ROWS if points.shape[1] <= 3 else _WIDE_SAMPLE_ROWS, seed)
+        sample = some_rows(points, learnt_rows(points.shape[1]), seed)
         centre, scale = robust_scale(sample)
         rows, reference, common = _untied(scaled(sample, centre, scale), seed)
         if len(rows) < _FEWEST_ROWS:
@@ -114,6 +112,11 @@ class Screen:
         for crowd in self.spared:
             removed[removed] = ~crowd.holds(points[removed], n_jobs)
         return removed
+
+
+def learnt_rows(width: int) -> int:
+    """Give the size of the sample to learn from. Searching it is far slower in many columns."""
+    return _NARROW_ROWS if width <= 3 else _WIDE_ROWS
 
 
 def find_anomalies(points: Floats, seed: int, n_jobs: int | None) -> Mask:

@@ -41,6 +41,9 @@ def _shared_options(
     ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these out.")] = None,
     seed: Annotated[int, Option(min=0, help="Seed for every random choice.")] = 0,
     jobs: Annotated[int | None, Option(help="Threads to use.  [default: all cores]")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Pass over the rows on this Dask cluster.")
+    ] = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object, not a summary.")] = False,
     sheet: Annotated[str | None, Option(help="The sheet to read, by name or position.")] = None,
     separator: Annotated[str | None, Option(help='The separator; "tab" for a tab.')] = None,

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from outskirts._core import progress
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
-from outskirts.boundary import SAMPLE_ROWS, Base, Settings, check_shape_format, write_shape
+from outskirts.boundary import Base, Piece, Settings, Survey, check_shape_format, write_shape
 from outskirts.encoding.frame import Frame
 from outskirts.jobs.apply import open_for_model
 from outskirts.jobs.options import Options
@@ -72,12 +71,12 @@ def update(model_path: Path, path: Path, options: Options) -> Result:
 
 def apply_model(model: Any, notes: dict[str, Any], job: TableRun) -> Result:
     """Tell for each row whether it lies inside the region, and how far outside if not."""
-    region, unit = model.region()
+    (region, unit), n_jobs = model.region(), job.options.jobs
 
     def locate(start: int, chunk: Frame) -> dict[str, Any]:
         points, complete = _complete(chunk)
         distances = np.full(len(chunk), np.nan)
-        distances[complete] = unit * region.distance(points, job.options.jobs)
+        distances[complete] = unit * region.distance(points, n_jobs)
         inside = np.ma.array((distances == 0).astype(np.int64), mask=~complete)
         return {"inside": inside, "distance": distances}
 
@@ -104,8 +103,7 @@ class _CompleteRows:
 
     def chunks(self) -> Iterator[Floats]:
         table, found = self.job.table, False
-        for start, frame in table.chunks(self.job.readings):
-            progress.step(f"Reading rows: {start / len(table):.0%}")
+        for start, frame in self.job.chunks("Reading rows"):
             points, complete = _complete(frame)
             self.set_aside.append(start + np.flatnonzero(~complete))
             self.gaps += np.array([np.isnan(column.values).sum() for column in frame.data])
@@ -139,13 +137,26 @@ def _checked(job: TableRun) -> TableRun:
 
 
 def _fit(rows: _CompleteRows, settings: Settings) -> Base:
-    job = rows.job
-    held = min(_HELD_ROWS, max(10_000, _HELD_CELLS // len(job.readings)))
-    if len(job.table) > held and len(sample := _complete(job.sample(min(held, SAMPLE_ROWS))[1])[0]):
-        base = Base.fit_chunks(rows.chunks(), *settings.survey(sample), settings.n_jobs)
-        assert base is not None  # The sample's own rows are kept.
-        return base
+    job, width = rows.job, len(rows.job.readings)
+    if job.options.scheduler or len(job.table) > min(_HELD_ROWS, _HELD_CELLS // width):
+        surveyed = settings.surveyed_rows(len(job.table), width)
+        sample = _complete(job.table.frame(job.readings, surveyed))[0]
+        if len(sample) >= len(surveyed) / 4:  # If most rows are incomplete, survey the others.
+            return _fit_in_pieces(rows, Survey.of(sample, settings)).as_base()
     return Base.fit(np.concatenate(list(rows.chunks())), settings)
+
+
+def _fit_in_pieces(rows: _CompleteRows, survey: Survey) -> Piece:
+    if address := rows.job.options.scheduler:
+        from outskirts.distributed import Workers
+
+        with Workers.at(address) as workers:
+            leaves = workers.map(survey.fold, (([], points) for points in rows.chunks()))
+            return workers.reduce(survey.fold, leaves)
+    piece = survey.fold([])
+    for points in rows.chunks():
+        piece = survey.fold([piece], points)
+    return piece
 
 
 def _named(model: Any, job: TableRun) -> Any:
@@ -188,7 +199,7 @@ def _describe(base: Base) -> list[str]:
     """Say how the region was drawn, and claim only what was proved."""
     sketch, plan = base.sketch, base.sketch.plan
     rank, width = sketch.region.space.rank, len(plan.scale)
-    if math.isfinite(plan.radius):
+    if math.isfinite(plan.radius) and (rank <= 3 or not plan.automatic):
         units = " of each column's spread, chosen automatically" if plan.automatic else ""
         lines = [f"Radius: {plan.radius * plan.unit:.3g}{units}."]
     else:

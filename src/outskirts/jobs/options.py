@@ -17,6 +17,7 @@ class Options:
     ignore: Sequence[str] = ()
     seed: int = 0
     jobs: int | None = None
+    scheduler: str | None = None
     read: ReadOptions = field(default_factory=ReadOptions)
 
     @property

@@ -1,7 +1,9 @@
 """The steps that every table job shares: read, choose columns, pass over the rows, write."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
 
@@ -84,12 +86,25 @@ class TableRun:
         return rows, frame
 
     def annotate(self, results: Callable[[int, Frame], dict[str, NDArray]]) -> Added:
-        """Collect `results(first_row, chunk)` over every row, in flat memory."""
+        """Collect `results(first_row, chunk)` over every row, in flat memory.
+
+        With a scheduler, `results` is pickled, so it must not refer to this run or its table.
+        """
         added = Added(self.table.store)
-        for start, frame in self.table.chunks(self.readings):
-            progress.step(f"Scoring rows: {start / len(self.table):.0%}")
-            added.append(results(start, frame))
+        with ExitStack() as stack:
+            each: Callable[..., Iterable[dict[str, NDArray]]] = starmap
+            if self.options.scheduler:
+                from outskirts.distributed import Workers
+
+                each = stack.enter_context(Workers.at(self.options.scheduler)).map
+            for columns in each(results, self.chunks("Scoring rows")):
+                added.append(columns)
         return added
+
+    def chunks(self, doing: str) -> Iterator[tuple[int, Frame]]:
+        for start, frame in self.table.chunks(self.readings):
+            progress.step(f"{doing}: {start / len(self.table):.0%}")
+            yield start, frame
 
     def write(self, *, rows: Indices | None = None, added: Added | None = None) -> None:
         """Write these rows, or every row with the added columns, if an output was asked for."""

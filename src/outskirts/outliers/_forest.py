@@ -1,7 +1,7 @@
 """The isolation forest itself, on validated arrays."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +15,51 @@ _SCALE_ROWS = 256
 _SWEEP_LEAVES = 256  # The sweep holds a leaf's number in one byte.
 _SWEEP_ROWS = 48  # Fewer rows are quicker to walk than a whole block is to sweep.
 _THREADED_TREE_ROWS = 2048  # Smaller trees take less time to grow than to hand to a thread.
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """Every random choice for a forest. It needs only the table's shape, not its rows."""
+
+    scale_rows: Indices
+    trees: list[tuple[Indices, Indices, int]]  # Each tree's rows, columns and seed.
+
+    @classmethod
+    def draw(
+        cls,
+        size: int,
+        width: int,
+        *,
+        n_trees: int = 100,
+        tree_rows: int = 256,
+        tree_columns: int | None = None,
+        bootstrap: bool = False,
+        seed: int = 0,
+        first_tree: int = 0,
+    ) -> Self:
+        rng, tree_rows = np.random.default_rng([seed, first_tree]), min(tree_rows, size)
+        many = size > _SCALE_ROWS
+        scale_rows = rng.choice(size, _SCALE_ROWS, replace=False) if many else np.arange(size)
+
+        def tree() -> tuple[Indices, Indices, int]:
+            every_row = tree_rows == size and not bootstrap
+            rows = np.arange(size) if every_row else rng.choice(size, tree_rows, bootstrap)
+            columns = rng.permutation(width)[:tree_columns] if tree_columns else np.arange(width)
+            return rows, columns, int(rng.integers(2**62))
+
+        return cls(scale_rows, [tree() for _ in range(n_trees)])
+
+    def split(self, size: int) -> list[Self]:
+        starts = range(0, len(self.trees), size)
+        return [replace(self, trees=self.trees[start : start + size]) for start in starts]
+
+    def rows(self) -> Indices:
+        return np.unique(np.concatenate([self.scale_rows, *(tree[0] for tree in self.trees)]))
+
+    def within(self, rows: Indices) -> Self:
+        """Give the same recipe for a table that holds just these sorted rows."""
+        trees = [(rows.searchsorted(own), *rest) for own, *rest in self.trees]
+        return type(self)(rows.searchsorted(self.scale_rows), trees)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,31 +78,28 @@ class Forest:
     depth: Floats32  # In units of the usual depth in a tree of this size.
 
     @classmethod
-    def grow(
+    def grow(cls, points: Floats, *, n_jobs: int | None = None, **choices: Any) -> Self:
+        """Grow trees on `points`, which may hold NaN. `choices` are those of `Recipe.draw`."""
+        recipe = Recipe.draw(len(points), points.shape[1], **choices)
+        return cls.follow(recipe, points, points, n_jobs)
+
+    @classmethod
+    def follow(
         cls,
+        recipe: Recipe,
         points: Floats,
-        *,
-        n_trees: int = 100,
-        tree_rows: int = 256,
-        tree_columns: int | None = None,
-        bootstrap: bool = False,
-        seed: int = 0,
+        extremes: Floats,
         n_jobs: int | None = None,
         onto: Self | None = None,
     ) -> Self:
-        """Grow `n_trees` trees on `points`, which may hold NaN, and add them `onto` a forest."""
-        rng = np.random.default_rng([seed, 0 if onto is None else len(onto)])
-        size, width = points.shape
-        tree_rows = min(tree_rows, size)
-        centre, gain = _scaling(points, rng) if onto is None else (onto.centre, onto.gain)
+        """Grow a recipe's trees `onto` a forest. `extremes` include each column's ends."""
+        tree_rows = len(recipe.trees[0][0])
+        if onto is None:
+            centre, gain = _scaling(points[recipe.scale_rows], extremes)
+        else:
+            centre, gain = onto.centre, onto.gain
         unbuilt_depth = _usual_depths(tree_rows)
         levels = (tree_rows - 1).bit_length()
-
-        def draw() -> tuple[Indices, Indices, int]:
-            every_row = tree_rows == size and not bootstrap
-            rows = np.arange(size) if every_row else rng.choice(size, tree_rows, bootstrap)
-            columns = rng.permutation(width)[:tree_columns] if tree_columns else np.arange(width)
-            return rows, columns, int(rng.integers(2**62))
 
         def grow_one(drawn: tuple[Indices, Indices, int]) -> list[np.ndarray]:
             tree = Trees._make(np.zeros(tree_rows, kind) for kind in _TREE_TYPES)
@@ -67,12 +109,12 @@ class Forest:
             return [part[:leaves].copy() for part in tree]
 
         threads = n_jobs if tree_rows >= _THREADED_TREE_ROWS else 1
-        trees = map_threads(grow_one, [draw() for _ in range(n_trees)], threads)
+        trees = map_threads(grow_one, recipe.trees, threads)
         starts = np.cumsum([0] + [len(tree[0]) for tree in trees])
-        constant = _constant_columns(points, centre)
+        constant = _constant_columns(extremes, centre)
         parts = map(np.concatenate, zip(*trees, strict=True))
         forest = cls(centre, gain, constant, starts, *parts)
-        return forest if onto is None else onto._followed_by(forest)
+        return forest if onto is None else onto.followed_by(forest)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -111,7 +153,7 @@ class Forest:
     def _trees(self) -> Trees:
         return Trees(self.column, self.cut, self.missing_right, self.first, self.middle, self.depth)
 
-    def _followed_by(self, other: Self) -> Self:
+    def followed_by(self, other: Self) -> Self:
         parts = map(np.concatenate, zip(self._trees, other._trees, strict=True))
         return replace(
             self,
@@ -128,14 +170,11 @@ def _usual_depths(most_rows: int) -> Floats:
     return np.concatenate([[0, 0, 1], larger])[: most_rows + 1]
 
 
-def _scaling(points: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _scaling(sample: Floats, extremes: Floats) -> tuple[Floats, Floats]:
     """Choose a centre and gain per column, so that float32 keeps the rows' differences."""
-    sample = points
-    if len(points) > _SCALE_ROWS:
-        sample = points[rng.choice(len(points), _SCALE_ROWS, replace=False)]
     centre = _middle_known(sample)
     unseen = np.isnan(centre)
-    centre[unseen] = np.nan_to_num(np.fmax.reduce(points[:, unseen]))
+    centre[unseen] = np.nan_to_num(np.fmax.reduce(extremes[:, unseen]))
     gaps = abs(sample / 2 - centre / 2)
     spread = _middle_known(np.where(gaps > 1e-300, gaps, np.nan))
     return centre, 1 / np.nan_to_num(spread, nan=1)

@@ -14,7 +14,7 @@ from outskirts._core.errors import InputError
 from outskirts._core.stored import require
 from outskirts._core.thresholds import choose_threshold
 from outskirts._core.validation import draw_seed, require_count, require_share, validate_points
-from outskirts.outliers._forest import Forest
+from outskirts.outliers._forest import Forest, Recipe
 
 _MOST_SPARSE_CELLS = 2**29
 _MOST_MEAN_REPEATS = 10
@@ -58,26 +58,41 @@ class IsolationForest(OutlierDetector):
         points = validate_points(self, _dense(X), reset=grown is None, allow_nan=True)
         rows = slice(None) if sample_weight is None else _repeats(sample_weight, len(points))
         training = points[rows]
-        size, width = training.shape
+        recipe = self.recipe(*training.shape, done=len(grown or ()))
+        if recipe.trees:
+            grown = Forest.follow(recipe, training, training, self.n_jobs, grown)
+        assert grown is not None
+        scores = grown.score(points, self.n_jobs)
+        self.adopt(grown, scores[rows]).outlier_scores_ = scores
+        return self
+
+    def recipe(self, size: int, width: int, done: int = 0) -> Recipe:
+        """Check the settings, and draw the trees that remain for a table of this shape."""
         samples = 256 if self.max_samples == "auto" else self.max_samples
         self.max_samples_ = _count_or_share("max_samples", samples, size)
         columns = _count_or_share("max_features", self.max_features, width)
-        done = len(grown or ())
-        if require_count("n_estimators", self.n_estimators, least=max(done, 1)) > done:
-            self.forest_ = Forest.grow(
-                training,
-                n_trees=self.n_estimators - done,
-                tree_rows=self.max_samples_,
-                tree_columns=columns if columns < width else None,
-                bootstrap=bool(self.bootstrap),
-                seed=draw_seed(self.random_state),
-                n_jobs=self.n_jobs,
-                onto=grown,
-            )
-        self.outlier_scores_ = self.forest_.score(points, self.n_jobs)
-        scores = self.outlier_scores_[rows]
-        self.offset_ = -choose_threshold(scores, self.contamination, lambda: _fence(scores, width))
+        return Recipe.draw(
+            size,
+            width,
+            n_trees=require_count("n_estimators", self.n_estimators, least=max(done, 1)) - done,
+            tree_rows=self.max_samples_,
+            tree_columns=columns if columns < width else None,
+            bootstrap=bool(self.bootstrap),
+            seed=draw_seed(self.random_state),
+            first_tree=done,
+        )
+
+    def adopt(self, forest: Forest, scores: Floats) -> Self:
+        """Take a grown forest, and set the threshold from training rows' scores."""
+        self.forest_, self.outlier_scores_ = forest, scores
+        probes, width = scores[:: self.threshold_stride(len(scores))], len(forest.centre)
+        self.offset_ = -choose_threshold(scores, self.contamination, lambda: _fence(probes, width))
         return self
+
+    @staticmethod
+    def threshold_stride(size: int) -> int:
+        """Give the step between the rows whose scores set the automatic threshold."""
+        return -(-size // 100_000)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Give each row's score between -1 and 0. Higher is more normal."""
@@ -97,7 +112,7 @@ class IsolationForest(OutlierDetector):
 
 def _fence(scores: Floats, width: int) -> float:
     """Cut where the scores' own upper tail would have run out, if it held only ordinary rows."""
-    middle, high = np.quantile(scores[:: -(-len(scores) // 100_000)], [0.5, 0.9])
+    middle, high = np.quantile(scores, [0.5, 0.9])
     reach = 1.2 + 1 / width  # Fewer columns average less, so their scores have a longer tail.
     return float(np.clip(high + reach * (high - middle), 0.51, 0.77))
 

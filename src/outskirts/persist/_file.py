@@ -9,7 +9,6 @@ from typing import Any
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from outskirts._core.errors import InputError
 from outskirts._core.files import atomic_path
@@ -27,7 +26,7 @@ def save(model: Any, path: str | PathLike[str], *, notes: dict[str, Any] | None 
 
     `notes` holds what a command must remember beside the model, such as how columns were read.
     """
-    check_is_fitted(model)
+    _check_is_fitted(model)
     arrays: dict[str, NDArray] = {}
     tree = {"model": pack(model, arrays), "notes": pack(notes or {}, arrays)}
     header = {"format_version": FORMAT_VERSION, "sha256": _digest(tree, arrays), **tree}
@@ -60,11 +59,17 @@ def load_with_notes(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
         tree = {"model": header["model"], "notes": header["notes"]}
         require(header["sha256"] == _digest(tree, arrays), "its checksum")
         model, notes = unpack(list(tree.values()), arrays)
-        check_is_fitted(model)
+        _check_is_fitted(model)
         require(isinstance(notes, dict), "its header")
     except _MALFORMED as error:
         raise InputError(f"{path} is damaged and cannot be used: {error}.") from error
     return model, notes
+
+
+def _check_is_fitted(model: Any) -> None:
+    from sklearn.utils.validation import check_is_fitted  # Slow, and some commands do without.
+
+    check_is_fitted(model)
 
 
 def _digest(tree: dict[str, Any], arrays: dict[str, NDArray]) -> str:

@@ -20,7 +20,7 @@ _ID_NAMES = re.compile(r"(row|line|record|case|obs)? ?(no|nr|num|number|index|id
 _TIME_WORDS = frozenset(["time", "timestamp", "date", "datetime", "epoch", "ts", "at", "created"])
 _COORDINATES = frozenset("xyz")
 _LEADING_ZERO = re.compile(r"\s*0[0-9]+\s*")
-_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]*+\.?[0-9]++(?:[eE][-+]?[0-9]++)?\n)*+")
+_PLAIN_NUMBERS = re.compile(r"(?:-?(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?\n)*+")
 _ENOUGH_ROWS = 20  # With fewer, a measurement can look like a counter by chance.
 _FEW_LEVELS = 20
 

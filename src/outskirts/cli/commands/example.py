@@ -10,7 +10,7 @@ from outskirts.jobs.options import Options
 from outskirts.jobs.result import Result
 
 
-@command(without=("output", "save", "report", "jobs", *COLUMN_CHOICE, *READING))
+@command(without=("output", "save", "report", "jobs", "scheduler", *COLUMN_CHOICE, *READING))
 def run(
     file: Annotated[Path, Argument(metavar="FILE", help="Where to write it.")],
     options: Options,
