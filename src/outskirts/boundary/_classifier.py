@@ -70,7 +70,7 @@ class BasePointClassifier(ClassifierMixin, BaseEstimator):
         # Samples serve only to settle overlaps, so a class that shows none keeps a token one.
         probes = np.vstack([sample.points for sample in samples])
         inside = np.column_stack([region.contains(probes, self.n_jobs) for region in regions])
-        for label in np.flatnonzero(~inside[inside.sum(axis=1) > 1].any(axis=0)):
+        for label in np.flatnonzero(~inside[inside.sum(axis=1) > 1].any(axis=0)).tolist():
             samples[label] = NeighborIndex(some_rows(samples[label].points, _NEIGHBOURS))
         return self
 
@@ -91,10 +91,9 @@ class BasePointClassifier(ClassifierMixin, BaseEstimator):
         chosen[contested] = density.argmax(axis=1)
         if self.novel_label is None:
             return self.classes_[chosen]
-        alike = isinstance(self.novel_label, str) == (self.classes_.dtype.kind == "U")
-        labels = np.append(self.classes_ if alike else self.classes_.astype(object), None)
-        labels[-1] = self.novel_label
-        labels = np.array(labels.tolist()) if alike else labels
+        names = [*self.classes_.tolist(), self.novel_label]
+        mixed = isinstance(names[0], str) != isinstance(names[-1], str)
+        labels = np.array(names, dtype=object if mixed else None)
         return labels[np.where(self._novel(distances), -1, chosen)]
 
     def check_stored(self) -> None:

@@ -62,7 +62,7 @@ class IBBE(RegionEstimator):
         return self
 
     def region(self) -> tuple[Region, float]:
-        drawn = vars(self).setdefault("_drawn", {})
+        drawn = self.__dict__.setdefault("_drawn", {})
         if not drawn:  # Drawn on first use: it is no part of the method that is being timed.
             points = self.base_points_[distinct_rows(self.base_points_)]
             plan = Plan.choose(points, np.inf, None)

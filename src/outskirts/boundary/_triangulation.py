@@ -99,7 +99,7 @@ def _insertion_order(rows: Floats) -> Indices:
 def _first_simplices(points: Floats, work: Floats) -> tuple[Indices32, Indices32]:
     """Give the simplex on the first rows, and one outside each of its facets."""
     width = points.shape[1]
-    rows, origin = tuple(np.int32([1, 2, width, width])), (*points[0].tolist(), 0.0)[:3]
+    rows, origin = tuple(np.array([1, 2, width, width], np.int32)), (*points[0].tolist(), 0.0)[:3]
     volume = exact_determinant(points, rows, origin, width, -1, work)
     if volume == 0:
         raise InputError("The rows are too nearly flat to be triangulated.")
@@ -127,7 +127,7 @@ def _insert_all(points: Floats, work: Floats) -> tuple[Indices32, Indices32]:
         more = max(_SLOTS_PER_POINT[width] * (size - next_point), used // 4) + 64
         corners = np.pad(corners, ((0, more), (0, 0)), constant_values=UNUSED)
         across = np.pad(across, ((0, more), (0, 0)))
-        waiting = np.concatenate([np.arange(used + more - 1, used - 1, -1, np.int32), free])
+        waiting = np.concatenate([np.arange(used + more - 1, used - 1, -1, dtype=np.int32), free])
         free, seen = np.pad(waiting, (0, used + more - len(waiting))), np.full(used + more, -1)
         next_point, n_free, last = insert_points(
             points,

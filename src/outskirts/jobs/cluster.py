@@ -11,8 +11,10 @@ from outskirts._core.errors import InputError
 from outskirts.cluster import DensityPartition, ImportanceClustering, cluster_traits
 from outskirts.encoding.frame import Frame
 from outskirts.jobs.options import Options
+from outskirts.jobs.pages import reported
 from outskirts.jobs.result import Result, counted
 from outskirts.jobs.table_run import TableRun
+from outskirts.tables import Added
 
 METHODS = {"importance": ImportanceClustering, "density": DensityPartition}
 
@@ -43,7 +45,7 @@ def run(
         model.set_params(noise=0)
     model.fit(Frame(tuple(column for column in frame.data if column.name in used)))
     labels = model.labels_
-    counts = _label_rows(model, job, labels if len(rows) == len(job.table) else None)
+    added = _label_rows(model, job, labels if len(rows) == len(job.table) else None)
     described = slice(None, None, 1 + len(labels) // _DESCRIBED_ROWS)
     traits = cluster_traits(frame.take(described), labels[described])
     descriptions = [", ".join(map(str, traits.get(k, []))) for k in range(model.n_clusters_)]
@@ -53,22 +55,20 @@ def run(
     job.save(model, descriptions=descriptions)
     facts = [list(map(asdict, traits.get(k, []))) for k in range(model.n_clusters_)]
     finding = f"Found {counted(model.n_clusters_, 'cluster')} in {counted(len(job.table), 'row')}."
-    result = _result(job, finding, counts, descriptions, traits=facts, method=method)
-    if (fitted := min(len(rows), model.max_samples)) < len(job.table):
-        result.details.append(
-            f"The clusters come from a sample of {counted(fitted, 'row')}; every row was labelled."
-        )
-    return result
+    fitted = min(len(rows), model.max_samples)
+    remark = f"The clusters come from a sample of {counted(fitted, 'row')}; every row was labelled."
+    remarks = [remark] if fitted < len(job.table) else []
+    return _result(job, finding, added, descriptions, remarks, traits=facts, method=method)
 
 
 def apply_model(model: Any, notes: dict[str, Any], job: TableRun) -> Result:
     """Put new rows into a saved model's clusters."""
-    counts = _label_rows(model, job)
+    added = _label_rows(model, job)
     descriptions = notes.get("descriptions", [""] * model.n_clusters_)
     finding = (
         f"Matched {counted(len(job.table), 'row')} to {counted(model.n_clusters_, 'cluster')}."
     )
-    return _result(job, finding, counts, descriptions)
+    return _result(job, finding, added, descriptions, [])
 
 
 def _set_categories_aside(job: TableRun) -> None:
@@ -81,8 +81,8 @@ def _set_categories_aside(job: TableRun) -> None:
         job.readings = numbers
 
 
-def _label_rows(model: Any, job: TableRun, known: Indices | None = None) -> dict[int, int]:
-    """Write every row with its cluster, and count the rows in each."""
+def _label_rows(model: Any, job: TableRun, known: Indices | None = None) -> Added:
+    """Write every row with its cluster."""
 
     def label(start: int, chunk: Frame) -> dict[str, Indices]:
         if known is not None:
@@ -91,12 +91,18 @@ def _label_rows(model: Any, job: TableRun, known: Indices | None = None) -> dict
 
     added = job.annotate(label)
     job.write(added=added)
-    return added.counts("cluster")
+    return added
 
 
 def _result(
-    job: TableRun, finding: str, counts: dict[int, int], descriptions: list[str], **facts: Any
+    job: TableRun,
+    finding: str,
+    added: Added,
+    descriptions: list[str],
+    remarks: list[str],
+    **facts: Any,
 ) -> Result:
+    counts = added.counts("cluster")
     sizes = [counts.get(label, 0) for label in range(len(descriptions))]
     noise, total = counts.get(-1, 0), len(job.table)
     details = [
@@ -107,4 +113,6 @@ def _result(
         details[_SHOWN_CLUSTERS:] = [f"  {len(hidden):,} more: {counted(sum(hidden), 'row')}"]
     if noise:
         details.append(f"  In no cluster (-1): {counted(noise, 'row')}")
-    return job.result(finding, details, clusters=len(sizes), sizes=sizes, noise=noise, **facts)
+    facts = {"clusters": len(sizes), "sizes": sizes, "noise": noise, **facts}
+    result = job.result(finding, details + remarks, **facts)
+    return reported(result, job.options, "cluster", job, added, descriptions)

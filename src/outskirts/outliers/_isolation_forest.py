@@ -58,7 +58,7 @@ class IsolationForest(OutlierDetector):
         points = validate_points(self, _dense(X), reset=grown is None, allow_nan=True)
         rows = slice(None) if sample_weight is None else _repeats(sample_weight, len(points))
         training = points[rows]
-        recipe = self.recipe(*training.shape, done=len(grown or ()))
+        recipe = self.recipe(len(training), training.shape[1], done=len(grown or ()))
         if recipe.trees:
             grown = Forest.follow(recipe, training, training, self.n_jobs, grown)
         assert grown is not None

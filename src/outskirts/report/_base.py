@@ -47,7 +47,14 @@ def plot_base(
             for layer, label, (marker, size, colour) in zip(flat, labels, styles, strict=True):
                 width = 0.9 * (marker == "x")
                 axes.scatter(
-                    *layer.T, size, colour, marker=marker, lw=width, label=label, rasterized=True
+                    layer[:, 0],
+                    layer[:, 1],
+                    size,
+                    colour,
+                    marker=marker,
+                    lw=width,
+                    label=label,
+                    rasterized=True,
                 )
             axes.set(xlabel=titles[0], ylabel=titles[1])
         legend_above(axes)

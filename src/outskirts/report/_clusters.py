@@ -23,12 +23,17 @@ def plot_clusters(X: ArrayLike, labels: ArrayLike) -> Figure:
         points, titles = main(points), main.labels
     known = ~np.isnan(points).any(axis=1)
     points, groups = points[known], groups[known]
+    xs, ys = points.T
     palette = np.delete(colormaps["tab10"](np.arange(10)), 7, axis=0)  # Grey is for noise.
     size, box = 24 if len(rows) < 2000 else 9, {"boxstyle": "round", "fc": "#ffffffd9", "lw": 0.6}
     with new_axes() as (figure, axes):
-        axes.scatter(*points[groups < 0].T, size, ORDINARY, marker="x", lw=0.6, rasterized=True)
+        axes.scatter(
+            xs[groups < 0], ys[groups < 0], size, ORDINARY, marker="x", lw=0.6, rasterized=True
+        )
         colours = palette[groups[groups >= 0] % len(palette)]
-        axes.scatter(*points[groups >= 0].T, size, colours, marker=".", lw=0, rasterized=True)
+        axes.scatter(
+            xs[groups >= 0], ys[groups >= 0], size, colours, marker=".", lw=0, rasterized=True
+        )
         for label in np.unique(groups[groups >= 0])[:_NAMED_CLUSTERS]:
             members = points[groups == label]
             offsets = (members - np.median(members, axis=0)) / (np.ptp(points, axis=0) + 1e-300)

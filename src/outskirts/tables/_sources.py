@@ -45,10 +45,10 @@ def plain_file(path: Path, scratch: Path) -> Path:
         path = piped
     if not signature(path).startswith(b"\x1f\x8b"):
         return path
-    with gzip.open(path) as packed, scratch.open("wb") as copy:
+    with path.open("rb") as file, gzip.open(file) as packed, scratch.open("wb") as copy:
         while block := packed.read(_BLOCK):
             copy.write(block)
-            _check_unpacked_size(copy.tell(), packed.fileobj.tell())  # type: ignore[attr-defined]
+            _check_unpacked_size(copy.tell(), file.tell())
     return scratch
 
 

@@ -48,7 +48,7 @@ class Table(Frame):
         return f"<Table {self.name}, {len(self):,} rows ({roles})>"
 
     @cached_property
-    def data(self) -> tuple[Column, ...]:  # type: ignore[override]
+    def data(self) -> tuple[Column, ...]:
         return self.frame([r for r in self.readings if r.name not in self.skipped]).data
 
     @cached_property
