@@ -19,7 +19,7 @@ def plot_clusters(X: ArrayLike, labels: ArrayLike) -> Figure:
     if len(titles) == 1:
         points, titles = np.column_stack([points, rows + 1]), [*titles, "row"]
     elif len(titles) > 2:
-        main = MainAxes.fit(points, titles)
+        main = MainAxes.fit(points, titles, groups)
         points, titles = main(points), main.labels
     known = ~np.isnan(points).any(axis=1)
     points, groups = points[known], groups[known]

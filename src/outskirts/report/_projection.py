@@ -31,12 +31,17 @@ class MainAxes:
     labels: list[str]
 
     @classmethod
-    def fit(cls, points: Floats, names: list[str]) -> Self:
-        sample = np.ma.masked_invalid(points[spread_sample(len(points), 2000, 0)])
+    def fit(cls, points: Floats, names: list[str], groups: Indices | None = None) -> Self:
+        """With `groups`, differences between them count for more than those within."""
+        rows = spread_sample(len(points), 2000, 0)
+        sample = np.ma.masked_invalid(points[rows])
         centre, spread = sample.mean(axis=0).filled(0), sample.std(axis=0).filled(0)
         spread = np.where(spread > 0, spread, 1)
-        standard = np.pad(((sample - centre) / spread).filled(0), ((0, 1), (0, 0)))
-        axes = np.linalg.svd(standard, full_matrices=False)[2][:2]
+        standard = ((sample - centre) / spread).filled(0)
+        if groups is not None:
+            for members in (groups[rows] == label for label in np.unique(groups[rows])):
+                standard[members] += 9 * standard[members].mean(axis=0)
+        axes = np.linalg.svd(np.pad(standard, ((0, 1), (0, 0))), full_matrices=False)[2][:2]
         leading = [names[j] for j in abs(axes).argmax(axis=1)]
         labels = [f"main axis {i} (led by {name})" for i, name in enumerate(leading, 1)]
         return cls(centre, (axes / spread).T, labels)

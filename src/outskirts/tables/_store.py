@@ -55,7 +55,7 @@ class Store:
 
     def make_room(self, width: int) -> None:
         """Set the memory limit: each thread needs buffers, and a few blocks for each column."""
-        self.run(f"SET memory_limit = '{128 + self.threads * (64 + 2 * width)}MB'")
+        self.run(f"SET memory_limit = '{64 + self.threads * (48 + 2 * width)}MB'")
 
     def run(self, statement: str) -> list[tuple]:
         return self.connection.execute(statement).fetchall()
