@@ -159,6 +159,20 @@ def test_missing_cells_are_neither_flagged_nor_blamed():
         assert not model.explain(holed)[1:][holed.isna()[1:]].any()
 
 
+@pytest.mark.parametrize("known", [3, 30, 100])
+def test_a_seldom_known_column_is_judged_by_its_own_values(known):
+    points = gaussian(2000, 6)
+    points[known:, 5] = np.nan
+    model, new = Detector().fit(points), gaussian(500, 6, seed=1) * [1, 1, 1, 1, 1, 0.3]
+    assert (model.predict(new + np.nanmedian(points, axis=0)) < 0).mean() <= 0.02
+    assert model.predict([[0, 0, 0, 0, 0, 50]]) == -1
+    assert model.reasons([[0, 0, 0, 0, 0, 50]])[0].startswith("x5 is 50;")
+
+
+def test_a_clean_table_far_wider_than_long_is_seldom_flagged():
+    assert (Detector().fit_predict(gaussian(200, 2000)) < 0).mean() <= 0.01
+
+
 def test_a_column_with_no_values_is_passed_over():
     points = gaussian() * [1, np.nan, 1]
     model = Detector().fit(points)

@@ -53,7 +53,7 @@ class Ensemble:
         discounts = _discounts(scores, distances[: len(overall.reaches)])
         fence = _lowered(_global_fence(pool), _spared(scores, discounts[nearest]))
         local = LocalView.learn(pool, switches)
-        fences = _local_fences(local.measure(pool, damping), pool.shape[1])
+        fences = _local_fences(local.measure(pool, damping), local.grain, pool.shape[1])
         return cls(damping, overall, middles, gains, fence, discounts, local, *fences)
 
     @property
@@ -105,7 +105,9 @@ def _least_spreads(pool: Floats, switches: Mask, direction: Floats) -> Floats:
     """
     switch = np.maximum(np.ptp(pool[:, switches], axis=0), 2).max(initial=0)  # A level flips two.
     distance = max(_spread(abs(pool).sum(axis=1)), 0.8 * switch)
-    return np.array([distance, distance, 0.8 * np.linalg.norm(direction), 0.5, 0.03]) + 1e-6
+    # A remote row helped to set the direction, so in a wide table it leans that way by itself.
+    lean = max(0.8 * float(np.linalg.norm(direction)), pool.var(axis=0).sum() / len(pool))
+    return np.array([distance, distance, lean, 0.5, 0.03]) + 1e-6
 
 
 def _weigh(measures: Floats, middles: Floats, gains: Floats) -> Floats:
@@ -159,13 +161,17 @@ def _lowered(fence: float, scores: Floats) -> float:
     )
 
 
-def _local_fences(measures: Floats, width: int) -> tuple[Floats, Floats]:
+def _local_fences(measures: Floats, grain: float, width: int) -> tuple[Floats, Floats]:
     """Give where each local measure's tail should run out, and how far that is from its bulk."""
-    middles, starts, highs = np.quantile(measures, [0.5, 0.75, 0.9], axis=1)
+    size = measures.shape[1]
+    apart = measures[0] > 1.001 * grain  # Repeated rows have no tail, and would shorten the rest's.
+    guides = measures[:, apart] if apart.mean() > 0.03 else measures
+    middles, starts, highs = np.quantile(guides, [0.5, 0.75, 0.9], axis=1)
     # Distances and their ratios have tails that are exponential in the logarithm.
     powers = np.array([2.2, 2.6]) + 1 / width
     distances = highs[:2] * (highs[:2] / middles[:2]) ** powers
     residual = max(highs[2] + (2.2 + 1.5 / width) * (highs[2] - middles[2]), 3.3)
+    residual *= 1 + min(width / size, 0.5)  # A regression flatters the rows it was fitted to.
     # On an even line, the ends are twice as far from their neighbours as the rest are.
     fences = np.maximum([*distances, residual], (1.25 + 1 / width) * starts)
     return fences, fences - starts

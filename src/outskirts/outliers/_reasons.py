@@ -57,7 +57,7 @@ def write_reasons(X: Any, matrix: Floats, blame: Blame, blamer: Blamer) -> list[
 def _no_reason(encoding: Encoding, row: Floats, shares: Floats) -> str:
     order = np.argsort(-shares, kind="stable")[:2]
     cells = [
-        f"{encoding.names[j]} ({row[j]:.10g})"
+        f"{encoding.names[j]} ({row[j] + 0.0:.7g})"
         for j in order
         if not (encoding.levels[j] or np.isnan(row[j]))
     ]

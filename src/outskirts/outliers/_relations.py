@@ -42,6 +42,8 @@ class Relations:
     @classmethod
     def learn_robustly(cls, rows: Floats, judged: Mask | bool = True) -> Self:
         """Learn twice, the second time without the rows that fit worst in the `judged` features."""
+        if len(rows) < 8 * min(rows.shape[1], BLOCK):  # Any row left out would then fit badly.
+            return cls.learn(rows)
         misfit = np.square(cls.learn(rows * judged).whiten(rows * judged)).sum(axis=1)
         return cls.learn(rows[misfit <= np.quantile(misfit, 0.975) * (1 + 1e-6)])
 
@@ -82,8 +84,8 @@ class Filler:
     @classmethod
     def learn(cls, rows: Floats) -> Self:
         """Learn from shuffled rows, preferring those with the fewest missing cells."""
-        chosen = np.argsort(np.isnan(rows[: 2 * _DONORS]).sum(axis=1), kind="stable")
-        donors = _complete(rows[chosen])[:_DONORS]
+        first = _fill_thin_columns(rows[: 2 * _DONORS].copy(), rows)
+        donors = _complete(first[np.argsort(np.isnan(first).sum(axis=1), kind="stable")])[:_DONORS]
         relations = Relations.learn_robustly(donors)
         central = np.argsort(np.square(relations.whiten(donors)).sum(axis=1), kind="stable")
         return cls(donors[central[: len(central) - len(central) // 20]].T.copy(), relations)
@@ -103,6 +105,16 @@ class Filler:
         require(self.donors.size, "the list of donors")
 
 
+def _fill_thin_columns(first: Floats, rows: Floats) -> Floats:
+    """Fill the columns that are too seldom known to show relations, with their values in turn."""
+    known = (~np.isnan(first)).sum(axis=0)
+    enough = min(len(first) / 3, 20 + 3 * min(first.shape[1], BLOCK))
+    for j in np.flatnonzero(known < enough):
+        missing = np.isnan(first[:, j])
+        first[missing, j] = np.resize(rows[~np.isnan(rows[:, j]), j], missing.sum())
+    return first
+
+
 def _complete(rows: Floats) -> Floats:
     """Fill each missing cell from the nearest row that has it, keeping that row's residual."""
     missing = np.isnan(rows)
@@ -112,7 +124,7 @@ def _complete(rows: Floats) -> Floats:
     halves = np.square(rows) @ known.T - rows @ rows.T
     distances = (halves + halves.T + 2) / (known @ known.T + 1)  # As if one more gap were usual.
     loans = []
-    for j in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
+    for j in np.flatnonzero(missing.any(axis=0)):
         takers, givers = np.flatnonzero(missing[:, j]), np.flatnonzero(~missing[:, j])
         givers = givers[distances[np.ix_(takers, givers)].round(6).argmin(axis=1)]
         rows[takers, j] = rows[givers, j]

@@ -94,7 +94,7 @@ def _centre_and_scale(values: Floats) -> tuple[float, float]:
     """
     centre = np.quantile(values, 0.5, method="lower")
     with np.errstate(over="ignore"):
-        gaps = np.minimum(abs(values - centre), _HUGE)
+        gaps = np.nan_to_num(abs(values - centre))
         usual = np.quantile(gaps[gaps > 0], 0.5, method="lower")
         spread = usual * np.sqrt(np.square(np.minimum(gaps / usual, _CLIP)).mean())
     return centre, max(spread, np.finfo(np.float64).tiny)
