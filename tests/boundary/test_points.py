@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import ConvexHull, Delaunay
 
 from outskirts import IBBE, BackgroundBase, InputError, alpha_points, hull_points
+from outskirts.boundary._rows import cell_leaders
 from tests.reference import boundary as reference
 
 KINDS = ["normal", "lattice", "repeats", "flat"]
@@ -74,6 +75,13 @@ def test_thinning_changes_nothing(width, size, radius):
     queries = 1.5 * rng.normal(size=(500, width))
     found = mesh.find_simplex(queries)
     assert_array_equal(model.contains(queries), (found >= 0) & solid[found])
+
+
+def test_cell_leaders_across_blocks(monkeypatch):
+    monkeypatch.setattr("outskirts.boundary._rows._HASHED_ROWS", 70)
+    points = cloud("normal", 1000, 2, 0)
+    _, first, cell = np.unique(points // 0.5, axis=0, return_index=True, return_inverse=True)
+    assert_array_equal(cell_leaders(points, np.full(2, 0.5)), first[cell])
 
 
 def test_lattices():

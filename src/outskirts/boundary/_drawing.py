@@ -32,14 +32,16 @@ class Drawing:
     tolerance: float = 0.0
 
 
-def draw_alpha_shape(coordinates: Floats, radius: float, leaders: Mask) -> Drawing:
+def draw_alpha_shape(
+    coordinates: Floats, radius: float, leaders: Mask, n_jobs: int | None
+) -> Drawing:
     """Roll the ball in up to three columns, given a leader for each cell of diagonal < radius / 2.
 
     Take a ball that holds no leader. Its inner half is empty, so the row nearest its centre is a
     base point at half the radius. Leaders and those base points thus leave the same balls empty as
     all rows do, and this stays true when more rows join them.
     """
-    rows = np.flatnonzero(leaders | may_be_touched(coordinates, radius / 2))
+    rows = np.flatnonzero(leaders | may_be_touched(coordinates, radius / 2, n_jobs))
     rows = rows[distinct_rows(coordinates[rows])]
     shape = AlphaShape(coordinates[rows], radius)
     reach = shape.reach()

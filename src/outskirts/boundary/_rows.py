@@ -4,10 +4,11 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.sampling import spread_sample
-from outskirts._core.threads import map_ranges
+from outskirts._core.threads import map_ranges, map_threads
 from outskirts._kernels.rows import column_bounds, first_copies, standardise
 
 _SCALE_ROWS = 8192
+_HASHED_ROWS = 2**17 - 1
 
 
 def some_rows(points: Floats, most: int, seed: int = 0) -> Floats:
@@ -64,8 +65,25 @@ def distinct_rows(points: Floats) -> Indices:
 
 def cell_leaders(points: Floats, sides: Floats, n_jobs: int | None = 1) -> Indices:
     """Give each row the first row in its cell, on a grid that has a corner at the origin."""
-    cells = scaled(points, np.zeros(len(sides)), sides, n_jobs)
-    return first_copy(np.floor(cells, out=cells))
+    leaders = np.empty(len(points), np.int64)
+
+    def lead(rows: Floats) -> Indices:
+        cells = scaled(rows, np.zeros(len(sides)), sides)
+        return first_copy(np.floor(cells, out=cells))
+
+    def lead_block(start: int) -> Indices:
+        own = lead(points[start : start + _HASHED_ROWS])
+        leaders[start : start + len(own)] = start + own
+        return start + np.flatnonzero(own == np.arange(len(own)))
+
+    # Blocks go side by side, in tables that fit the cache. Then their leaders meet.
+    finalists = np.concatenate(map_threads(lead_block, range(0, len(points), _HASHED_ROWS), n_jobs))
+    if len(points) <= _HASHED_ROWS:
+        return leaders
+    leaders[finalists] = finalists[lead(points.take(finalists, 0))]
+    for block in np.split(leaders, range(_HASHED_ROWS, len(points), _HASHED_ROWS)):
+        block[:] = leaders[block]
+    return leaders
 
 
 def rounding_steps(distinct: Floats) -> Floats:

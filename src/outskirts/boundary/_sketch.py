@@ -151,8 +151,9 @@ def _draw(
     if narrow and np.isfinite(plan.radius):
         # These cells are fixed in the data's own units, so every chunk and model shares them.
         sides = plan.scale * plan.radius * 0.495 / np.sqrt(len(plan.scale))
-        leaders = cell_leaders(points, sides, n_jobs) == np.arange(len(points))
-        return draw_alpha_shape(coordinates, plan.radius, leaders)
+        leaders = np.zeros(len(points), bool)
+        leaders[cell_leaders(points, sides, n_jobs)] = True
+        return draw_alpha_shape(coordinates, plan.radius, leaders, n_jobs)
     if narrow:
         return draw_narrow_hull(coordinates, n_jobs)
     if plan.automatic or np.isinf(plan.radius):

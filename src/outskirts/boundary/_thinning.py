@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.threads import map_ranges
 from outskirts._kernels.rows import grid_cells
 from outskirts.boundary._rows import some_rows
 
@@ -14,7 +15,7 @@ _CELLS_PER_RADIUS = 10  # Its square, and the next one, must fit in half a byte'
 _FAR = 127
 
 
-def may_be_touched(points: Floats, radius: float) -> Mask:
+def may_be_touched(points: Floats, radius: float, n_jobs: int | None) -> Mask:
     """Mark every row that an empty ball of this radius touches, and some rows near those.
 
     A ball is not empty if an occupied cell lies wholly within `radius` of its centre's cell. Only
@@ -36,9 +37,18 @@ def may_be_touched(points: Floats, radius: float) -> Mask:
     occupied, rim = np.zeros(shape, bool), np.ones(shape, bool)
     occupied.ravel()[cells] = True
     rim[(slice(1, -1),) * width] = False
-    reach = radius / side
-    blocked = _within(occupied & ~rim, reach * (1 - 1e-6), lambda steps: steps + 1)
-    return _within(rim | ~blocked, reach * (1 + 1e-6), lambda steps: max(steps - 1, 0)).take(cells)
+    reach, near = radius / side, np.empty(shape, bool)
+    occupied &= ~rim
+    halo = 2 * int(reach + 2)  # No cell's answer depends on one farther away.
+
+    def settle(start: int, stop: int) -> None:
+        slab = slice(first := max(0, start - halo), stop + halo)
+        blocked = _within(occupied[slab], reach * (1 - 1e-6), lambda steps: steps + 1)
+        found = _within(rim[slab] | ~blocked, reach * (1 + 1e-6), lambda steps: max(steps - 1, 0))
+        near[start:stop] = found[start - first : stop - first]
+
+    map_ranges(settle, len(near), n_jobs, grain=6 * halo)
+    return near.take(cells)
 
 
 def _within(marked: Mask, reach: float, span: Callable[[int], int]) -> Mask:
