@@ -84,6 +84,24 @@ def test_cell_leaders_across_blocks(monkeypatch):
     assert_array_equal(cell_leaders(points, np.full(2, 0.5)), first[cell])
 
 
+@pytest.mark.parametrize("far", [1e7, 1e12, 1e30])
+@pytest.mark.parametrize("width", [2, 3, 5])
+def test_a_very_far_row_hides_no_vertex(width, far):
+    points = cloud("normal", 60, width, 0)
+    points[0] = 1e5 * np.eye(width)[0]
+    expected = reference.hull_points(points)
+    points[0, 0] = far
+    assert_array_equal(hull_points(points), expected)
+    assert BackgroundBase(np.inf, detector=None).fit(points).contains(points).all()
+
+
+def test_membership_of_a_wide_hull_ignores_units():
+    points, queries = cloud("normal", 200, 5, 0), cloud("normal", 300, 5, 1)
+    units, model = 10.0 ** np.array([4, 2, 0, -2, -3]), BackgroundBase(np.inf, detector=None)
+    plain = model.fit(points).contains(queries)
+    assert_array_equal(model.fit(points * units).contains(queries * units), plain)
+
+
 def test_lattices():
     assert len(alpha_points(lattice(8, 8, 8), 2)) == 296
     assert len(alpha_points(0.1 * lattice(8, 8, 8), 0.2)) == 296

@@ -15,6 +15,8 @@ from outskirts.boundary._rows import distinct_rows, lengths, some_rows
 from outskirts.boundary._space import Space
 
 _PRECISION = 1e-12  # Of a distance, beside the size of the hull.
+_ON_FACE = 1e-7  # Where many rows share a face, a distance can be this far off.
+_BAND = 1e3
 _MOST_FACET_COLUMNS = 4  # Up to here Qhull is the quicker way, once inner rows are gone.
 _MOST_FILTERED_COLUMNS = 5  # Beyond, even a small inner hull has too many facets to test.
 _MOST_CHECKED_VERTICES = 4096
@@ -36,9 +38,18 @@ class Hull:
         return cls(centre, offsets[np.argsort(-lengths(offsets))], tolerance)
 
     def distance(self, queries: Floats, enough: float, n_jobs: int | None) -> Floats:
-        near = self.tolerance * (1 + 1e-8) + 100 * _PRECISION * abs(self.vertices).max()
-        found = _distances(self.vertices, queries - self.centre, near, near + enough, n_jobs)
-        return np.maximum(found - near, 0)
+        offsets, ranges = queries - self.centre, abs(self.vertices).max(axis=0)
+        if self.tolerance:
+            near = self.tolerance * (1 + 1e-8) + _ON_FACE * ranges.max()
+            return np.maximum(
+                _distances(self.vertices, offsets, near, near + enough, n_jobs) - near, 0
+            )
+        # Membership does not depend on units, so it is settled with every column alike.
+        ranges = np.maximum(ranges, _PRECISION * ranges.max() or _PRECISION)
+        found = _distances(self.vertices / ranges, offsets / ranges, _ON_FACE, _ON_FACE, n_jobs)
+        outside, distances = found > _ON_FACE, np.zeros(len(queries))
+        distances[outside] = _distances(self.vertices, offsets[outside], 0, enough, n_jobs)
+        return distances
 
     def check_stored(self) -> None:
         require_array(self.centre, np.float64, (None,), finite=True)
@@ -51,23 +62,41 @@ def exact_vertices(
 ) -> Indices | None:
     """Give the hull's vertices in order, or None once there are clearly more than `most`."""
     coordinates = Space.fit(points).place(points, n_jobs)[0]
-    if coordinates.shape[1] == 1:
-        return np.unique([coordinates.argmin(), coordinates.argmax()])
+    if max(coordinates.max(), -coordinates.min()) <= _BAND**2:
+        return _vertices(coordinates, most, n_jobs)
+    # Beside a very far row the others would blur into one. So each band of distances is judged
+    # with the farther rows pulled in, which keeps them inside the hull and in nearly their place.
+    sizes = np.maximum(abs(coordinates).max(axis=1), 1)
+    bands, vertices = (np.log(sizes) // np.log(_BAND)).astype(np.int64), []
+    for band in np.unique(bands):
+        pulled = coordinates / np.maximum(1, sizes / _BAND ** (band + 2))[:, None]
+        if (found := _vertices(pulled, most, n_jobs)) is None:
+            return None
+        vertices.append(found[bands[found] == band])
+    return np.sort(np.concatenate(vertices)) if sum(map(len, vertices)) <= most else None
+
+
+def _vertices(coordinates: Floats, most: float, n_jobs: int | None) -> Indices | None:
     # A linear map keeps the vertices, and in a round cloud the outer rows are the likely ones.
     sample = some_rows(coordinates, max(1024, 4 * coordinates.shape[1]))
     centre = sample.mean(axis=0)
     spreads, axes = np.linalg.svd(sample - centre, full_matrices=False)[1:]
-    if spreads[-1] < 1e-6 * spreads[0]:  # The sample may lack the rows that give some axis depth.
+    extent = max(coordinates.max(), -coordinates.min())
+    if spreads[-1] <= 1e-6 * max(spreads[0], extent):  # The sample lacks rows that matter.
         spreads, axes = np.linalg.svd(coordinates - centre, full_matrices=False)[1:]
-    whiten = axes.T / np.maximum(spreads, 1e-13 * spreads[0])
-    if len(whiten) <= _MOST_FILTERED_COLUMNS:
+    deep = spreads > _PRECISION * spreads[0]
+    if deep.sum() <= 1:
+        heights = np.einsum("ij,j->i", coordinates, axes[0])
+        return np.unique([heights.argmin(), heights.argmax()])
+    whiten = axes[deep].T / spreads[deep]
+    if deep.sum() <= _MOST_FILTERED_COLUMNS:
         rows = _beyond_inner_hull(coordinates, centre, whiten)
     else:
-        rows = np.arange(len(points))
-    rows = rows[distinct_rows(points[rows])]
+        rows = np.arange(len(coordinates))
+    rows = rows[distinct_rows(coordinates[rows])]
     round_ = (coordinates[rows] - centre) @ whiten
     near = _PRECISION * abs(round_).max()
-    if len(whiten) <= _MOST_FACET_COLUMNS:
+    if deep.sum() <= _MOST_FACET_COLUMNS:
         found = _qhull(round_).vertices.astype(np.int64)
         if len(found) <= _MOST_CHECKED_VERTICES:  # Qhull can keep a row that is inside a face.
             found = _prune(round_, found, near, n_jobs)
@@ -183,7 +212,7 @@ def _prune(points: Floats, rows: Indices, near: float, n_jobs: int | None) -> In
 
 def _beyond_inner_hull(points: Floats, centre: Floats, whiten: Floats) -> Indices:
     """Leave out the rows that are well inside the hull of a few extreme ones."""
-    width = points.shape[1]
+    width = whiten.shape[1]
     sample = (some_rows(points, 4096) - centre) @ whiten
     directions = np.random.default_rng(0).normal(size=(10 * width, width))
     corners = sample[np.unique((directions @ sample.T).argmax(axis=1))]
