@@ -129,6 +129,12 @@ def test_a_new_or_contradictory_level_is_flagged_and_blamed(column, level, reaso
     assert all(text.startswith(reason) for text in model.reasons(rows))
 
 
+def test_a_level_is_not_blamed_for_a_number_that_fits_no_level():
+    table = animals(numbers=1)
+    row = table[table["kind"] == "cat"][:1].assign(**{"size 0": 40})
+    assert Detector().fit(table).reasons(row)[0].startswith("size 0 is 40;")
+
+
 def test_a_misspelt_level_is_flagged_in_training():
     table = animals()
     table.loc[5, "colour"] = "gery"

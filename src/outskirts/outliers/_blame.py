@@ -138,7 +138,8 @@ class Blamer:
         won = close[2 * left(close, second) + _NOTABLE / 2 < left(close, first)]
         surprise[won, second[won]] = 1.1 * strongest[won]
         close = np.flatnonzero(self._is_category[named] & (rivals[every, named] > 0))
-        won = close[2 * left(close, named) < strongest[close]]
+        as_good = np.minimum(np.maximum(left(close, first), _NOTABLE), strongest[close] / 2)
+        won = close[left(close, named) < as_good]
         surprise[won, named[won]] = 1.2 * strongest[won]
 
     def _compare(self, rows: Floats, *, own: bool = False) -> _Comparison:
