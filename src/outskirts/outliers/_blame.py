@@ -15,6 +15,7 @@ from outskirts.outliers._space import Space
 MOST_REASONS = 3
 _NOTABLE = 6.0  # A surprise is minus the logarithm of a chance, so this is 1 cell in 400.
 _RARE_VALUE = 50.0  # The surprise of a value for each unit of its `Rarity` score.
+_RIVALS = 2
 _CHUNK_CELLS = 8192
 
 
@@ -127,20 +128,22 @@ class Blamer:
         first, strongest = surprise.argmax(axis=1), surprise.max(axis=1)
         rivals = surprise.copy()
         rivals[every, first] = 0
-        second, named = rivals.argmax(axis=1), (rivals * self._is_category).argmax(axis=1)
+        named = (rivals * self._is_category).argmax(axis=1)
 
         def left(among: Indices, columns: Indices) -> Floats:
             hidden = rows[among]
             hidden[np.arange(len(among)), columns[among]] = np.nan
             return self._surprise(hidden)[0].max(axis=1)
 
-        close = np.flatnonzero(rivals[every, second] > np.maximum(strongest / 4, _NOTABLE / 2))
-        won = close[2 * left(close, second) + _NOTABLE / 2 < left(close, first)]
-        surprise[won, second[won]] = 1.1 * strongest[won]
+        for place, rival in enumerate(np.argsort(-rivals, kind="stable").T[:_RIVALS]):
+            close = np.flatnonzero(rivals[every, rival] > np.maximum(strongest / 8, _NOTABLE / 2))
+            won = close[2 * left(close, rival) + _NOTABLE / 2 < left(close, first)]
+            surprise[won, rival[won]] = (1.1 + 0.1 * place) * strongest[won]
+            first[won] = rival[won]
         close = np.flatnonzero(self._is_category[named] & (rivals[every, named] > 0))
         as_good = np.minimum(np.maximum(left(close, first), _NOTABLE), strongest[close] / 2)
         won = close[left(close, named) < as_good]
-        surprise[won, named[won]] = 1.2 * strongest[won]
+        surprise[won, named[won]] = 1.5 * strongest[won]
 
     def _compare(self, rows: Floats, *, own: bool = False) -> _Comparison:
         cells, residuals = self._cells(rows)
