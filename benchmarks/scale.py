@@ -35,6 +35,7 @@ def write_gaussian(path, size, width):
     with duckdb.connect() as connection:
         connection.execute("SET enable_progress_bar = false")
         connection.execute(f"COPY (SELECT {columns} FROM range({size})) TO '{path}'")
+    os.sync()  # Or the first program to be timed would wait for the disk.
 
 
 def command(*words):

@@ -6,6 +6,9 @@ from .boundary import alpha_points as alpha_points
 from .boundary import hull_points as hull_points
 from .cluster import DensityPartition as DensityPartition
 from .cluster import ImportanceClustering as ImportanceClustering
+from .images import ImageDetector as ImageDetector
+from .images import MomentumSVDD as MomentumSVDD
+from .images import TransformationNet as TransformationNet
 from .outliers import KNN as KNN
 from .outliers import LOF as LOF
 from .outliers import Detector as Detector

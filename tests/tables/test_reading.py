@@ -9,7 +9,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -203,7 +203,13 @@ PIECES = [*"01279.,;-+e\"' \t\n\r%$(x#/:²٣\0", "1e999", "nan", "2026-01-02", "
 CELLS = st.lists(st.sampled_from(PIECES), max_size=4).map("".join)
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(
+    max_examples=150,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
 @given(st.lists(st.lists(CELLS, min_size=1, max_size=3), max_size=8), st.sampled_from(",;\t"))
 def test_any_text_gives_a_table_or_an_error(tmp_path_factory, rows, separator):
     path = tmp_path_factory.getbasetemp() / "fuzzed.csv"

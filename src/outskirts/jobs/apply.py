@@ -17,12 +17,21 @@ from outskirts.tables import Reading, Table
 _JOBS = {"boundary": "base", "outliers": "detect", "cluster": "cluster", "imbalance": "classify"}
 
 
-def run(model_path: Path, path: Path, options: Options) -> Result:
-    """Give each row of a file what the model's own command gives."""
-    model, notes = load_with_notes(model_path)
+def run(model_path: Path, path: Path, options: Options, **for_images: Any) -> Result:
+    """Give each row of a file, or each image of a folder, what the model's own command gives."""
+    try:
+        model, notes = load_with_notes(model_path)
+    except ImportError as error:  # The model's extra is not installed.
+        raise InputError(str(error)) from error
     family = type(model).__module__.split(".")[1]
     if "n_jobs" in model.get_params():
         model.n_jobs = options.jobs
+    if family == "images":
+        from outskirts.jobs import images
+
+        return images.apply_model(model, model_path, path, options, **for_images)
+    if given := [name for name, value in for_images.items() if value is not None]:
+        raise InputError(f"--{given[0]} is for image models, and {model_path} is for tables.")
     job = import_module(f"outskirts.jobs.{_JOBS[family]}")
     return job.apply_model(model, notes, open_for_model(model, notes, path, options, [model_path]))
 

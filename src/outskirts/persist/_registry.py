@@ -8,7 +8,7 @@ from importlib import import_module
 
 from outskirts._core.errors import InputError
 
-_PACKAGES = ("boundary", "outliers", "cluster", "imbalance", "neighbors", "encoding")
+_PACKAGES = ("boundary", "outliers", "cluster", "imbalance", "images", "neighbors", "encoding")
 
 
 def stored_name(kind: type) -> str | None:

@@ -1,6 +1,8 @@
 from ._base import plot_base as plot_base
 from ._clusters import plot_clusters as plot_clusters
 from ._clusters import plot_profiles as plot_profiles
+from ._images import plot_finding as plot_finding
+from ._images import write_heatmap as write_heatmap
 from ._page import Listing as Listing
 from ._page import Plot as Plot
 from ._page import Section as Section

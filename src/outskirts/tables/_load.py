@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from outskirts.tables._store import Store, file_literal, identifier, literal
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average|summe|gesamt):?")
 _FOOTER_ROWS = 10
+_HELD_BYTES = 30_000_000
 
 
 @dataclass
@@ -48,21 +50,28 @@ class Part:
         return islice((line for line, row in rows if _is_data(row, self.header)), self.n_rows)
 
 
-def load_part(store: Store, table: str, path: Path, options: ReadOptions, number: int) -> Part:
-    """Create `table`, with one column per column of the file, from c0 on."""
+def load_part(
+    store: Store, table: str, path: Path, options: ReadOptions, number: int, alone: bool
+) -> Part:
+    """Create `table`, with one column per column of the file, from c0 on.
+
+    A large file that is read `alone` is never added to, so it can stay out of the database.
+    """
     file = plain_file(path, store.folder / f"part{number}")
+    on_disk = alone and file.stat().st_size > _HELD_BYTES
     if signature(file) == b"PAR1":
-        return _load_parquet(store, table, path, file)
+        return _load_parquet(store, table, path, file, on_disk)
     opener = open_workbook if signature(file) in _WORKBOOK_SIGNATURES else open_text
     source = opener(file, options)
     head = list(islice(source.rows(), max(HEAD_ROWS, options.header or 0)))
     layout = find_layout([row for _, row in head], options.header)
     store.make_room(len(layout.header))
-    if not _load_directly(store, table, source, layout):
+    hold = partial(store.hold, table, width=len(layout.header), on_disk=on_disk)
+    if not _load_directly(hold, source, layout):
         rewritten = store.folder / "rewritten.csv"
         _rewrite(source, layout, rewritten)
         dialect = "delim = ',', new_line = '\\n', parallel = false"
-        _load_csv(store, table, rewritten, layout.header, dialect)
+        hold(_csv_query(rewritten, layout.header, dialect))
 
     header = "no header" if layout.header_row is None else "header on line "
     header += "" if layout.header_row is None else str(head[layout.header_row][0])
@@ -73,33 +82,37 @@ def load_part(store: Store, table: str, path: Path, options: ReadOptions, number
     return part
 
 
-def _load_parquet(store: Store, table: str, path: Path, file: Path) -> Part:
+def _load_parquet(store: Store, table: str, path: Path, file: Path, on_disk: bool) -> Part:
     source = f"read_parquet({file_literal(file)}, hive_partitioning = false)"
     names = store.connection.sql(f"FROM {source}").columns
     if len(names) > MOST_COLUMNS:
         raise InputError(f"it has more than {MOST_COLUMNS:,} columns, which is the limit")
     store.make_room(len(names))
     select = ", ".join(f"{identifier(name)} AS c{j}" for j, name in enumerate(names))
-    ((n_rows,),) = store.run(f"CREATE TABLE {table} AS SELECT {select} FROM {source}")
+    if on_disk and "file_row_number" not in map(str.lower, names):
+        store.refer(table, file, select)
+    else:
+        store.hold(table, f"SELECT {select} FROM {source}", len(names), on_disk=on_disk)
+    ((n_rows,),) = store.run(f"SELECT count(*) FROM {table}")
     return Part(path, tuple(names), "Parquet", n_rows=n_rows)
 
 
-def _load_directly(store: Store, table: str, source: Source, layout: Layout) -> bool:
+def _load_directly(hold: Callable[[str], None], source: Source, layout: Layout) -> bool:
     """Try DuckDB's parallel reader, which refuses mixed line ends and line breaks in cells."""
     if source.utf8_path is None:
         return False
     dialect = f"delim = {literal(source.separator)}, skip = {layout.first_row}"
     try:
-        _load_csv(store, table, source.utf8_path, layout.header, dialect)
+        hold(_csv_query(source.utf8_path, layout.header, dialect))
     except duckdb.Error:
         return False
     return True
 
 
-def _load_csv(store: Store, table: str, file: Path, header: tuple[str, ...], dialect: str) -> None:
+def _csv_query(file: Path, header: tuple[str, ...], dialect: str) -> str:
     columns = ", ".join(f"'c{j}': 'VARCHAR'" for j in range(len(header)))
-    store.run(
-        f"CREATE TABLE {table} AS FROM read_csv({file_literal(file)}, {dialect}, "
+    return (
+        f"FROM read_csv({file_literal(file)}, {dialect}, "
         f"columns = {{{columns}}}, auto_detect = false, header = false, null_padding = true, "
         f"quote = '\"', escape = '\"', compression = 'none', hive_partitioning = false, "
         f"max_line_size = {MOST_LINE_BYTES}, buffer_size = {2 * MOST_LINE_BYTES}) "
@@ -152,7 +165,8 @@ def _count_rows(store: Store, table: str, part: Part) -> None:
     """Count the data rows, leaving out a total or notes at the foot."""
     ((count,),) = store.run(f"SELECT count(*) FROM {table}")
     start = max(0, count - 5 * _FOOTER_ROWS)
-    tail = [[c or "" for c in row] for row in store.run(f"FROM {table} WHERE rowid >= {start}")]
+    last = store.run(f"FROM {table} WHERE rowid >= {start}")
+    tail = [[cell or "" for cell in row[: len(part.header)]] for row in last]
     body = tail[: max(len(tail) // 2, len(tail) - _FOOTER_ROWS)]
     part.n_rows = count
     for row in reversed(tail[len(body) :]):

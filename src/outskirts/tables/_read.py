@@ -42,10 +42,11 @@ def read_table(path: str | PathLike[str], *, n_jobs: int | None = None, **option
     _check(choices)
     store = Store(n_jobs)
     parts: list[Part] = []
-    for number, file in enumerate(list_parts(path)):
+    for number, file in enumerate(files := list_parts(path)):
         progress.step(f"Reading {file.name}")
         with _blame(file):
-            part = load_part(store, "part" if parts else "cells", file, choices, number)
+            table = "part" if parts else "cells"
+            part = load_part(store, table, file, choices, number, alone=len(files) == 1)
         if parts:
             _append(store, parts, part)
         parts.append(part)

@@ -1,4 +1,4 @@
-"""The DuckDB database that holds a table's cells, spilling to disk so that memory stays flat."""
+"""The DuckDB database that holds a table's cells, on disk if need be, so memory stays flat."""
 
 import glob
 import tempfile
@@ -16,6 +16,7 @@ from outskirts._core.threads import thread_count
 
 Rows = Indices | slice
 
+_GROUP_CELLS = 2**19
 _COLUMNS_PER_QUERY = 256  # Planning time grows faster than a query's width.
 
 
@@ -56,6 +57,23 @@ class Store:
     def make_room(self, width: int) -> None:
         """Set the memory limit: each thread needs buffers, and a few blocks for each column."""
         self.run(f"SET memory_limit = '{64 + self.threads * (48 + 2 * width)}MB'")
+
+    def hold(self, table: str, query: str, width: int, *, on_disk: bool) -> None:
+        """Keep a query's rows. A plain Parquet file is twice as quick as a table that spills."""
+        if not on_disk:
+            self.run(f"CREATE TABLE {table} AS {query}")
+            return
+        file, group = self.folder / f"{table}.parquet", max(2048, _GROUP_CELLS // max(8, width))
+        self.run(
+            f"COPY ({query}) TO {literal(file)} (COMPRESSION uncompressed, ROW_GROUP_SIZE {group}, "
+            "DICTIONARY_SIZE_LIMIT 0, WRITE_BLOOM_FILTER false)"
+        )
+        self.refer(table, file, "*")
+
+    def refer(self, table: str, file: Path, select: str) -> None:
+        """Let a Parquet file stand for a table."""
+        source = f"read_parquet({file_literal(file)}, hive_partitioning = false)"
+        self.run(f"CREATE VIEW {table} AS SELECT {select}, file_row_number AS rowid FROM {source}")
 
     def run(self, statement: str) -> list[tuple]:
         return self.connection.execute(statement).fetchall()

@@ -22,7 +22,7 @@ from outskirts.tables._store import Store
 
 _SURVEYED_CELLS = 100_000
 _LEAST_SURVEYED_ROWS = 200
-_CHUNK_CELLS = 2**22
+_CHUNK_CELLS = 2**21
 _LEAST_CHUNK_ROWS = 2048
 
 

@@ -75,7 +75,7 @@ def _added_outputs(added: Added, names: Sequence[str]) -> list[_Output]:
 def _typed_cells(table: Table) -> list[str]:
     """Store a column of text as numbers where that changes no cell, so that 007 stays 007."""
     kinds = table.store.connection.sql("FROM cells").types
-    cells = [f"c{j}" for j in range(len(kinds))]
+    cells = [f"c{j}" for j in range(len(table.names))]
     for j, reading in enumerate(table.readings):
         if kinds[j] != "VARCHAR" or reading.role not in ("number", "id"):
             continue

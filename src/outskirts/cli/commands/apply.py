@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from outskirts.cli.command import COLUMN_CHOICE, TableFile, command
+from outskirts.cli.commands.images import Backbone, Device, Heatmaps
 from outskirts.jobs.options import Options
 from outskirts.jobs.result import Result
 
@@ -15,8 +16,11 @@ def run(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that --save wrote.")],
     file: TableFile,
     options: Options,
+    heatmaps: Heatmaps = None,
+    backbone: Backbone = None,
+    device: Device = None,
 ) -> Result:
-    """Run a saved model on new rows."""
+    """Run a saved model on new rows, or on a folder of images."""
     from outskirts.jobs import apply
 
-    return apply.run(model, file, options)
+    return apply.run(model, file, options, heatmaps=heatmaps, backbone=backbone, device=device)
