@@ -175,6 +175,18 @@ def test_a_folder_or_pattern_of_parts(tmp_path, suffix):
         assert_array_equal(values(read_table(path))[:, 1:], frame[["mass", "length"]])
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_wide_table_keeps_each_cell_in_its_place(tmp_path, suffix):
+    numbers = np.random.default_rng(0).normal(size=(2500, 300)).round(4)
+    numbers[::7, ::2] = np.nan
+    frame = pd.DataFrame(numbers).add_prefix("gene")
+    frame.insert(150, "kind", ["a", "b"] * 1250)
+    getattr(frame, f"to_{suffix}")(tmp_path / "wide", index=False)
+    table, rows = read_table(tmp_path / "wide"), np.arange(0, 2500, 3)
+    assert_array_equal(np.delete(values(table), 150, axis=1), numbers)
+    assert_array_equal(values(table.frame(table.readings, rows)), values(table)[rows])
+
+
 def test_standard_input(run_cli):
     assert run_cli("base", "-", stdin=CLEAN)["rows"] == 30
 

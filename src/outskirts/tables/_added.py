@@ -38,7 +38,7 @@ class Added:
 
     def values(self, name: str, rows: Indices) -> NDArray:
         """Give a column's values for a sorted list of rows."""
-        return self.store.fetch([f"a{self.names.index(name)}"], rows, "added")[0]
+        return self.store.fetch([(f"a{self.names.index(name)}", "{0}")], rows, "added")[0]
 
     def counts(self, name: str) -> dict[Any, int]:
         """Count the rows that have each value of a column."""

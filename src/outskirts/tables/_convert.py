@@ -14,9 +14,7 @@ from outskirts.tables._cells import fold, is_missing, read_number
 from outskirts.tables._roles import Reading
 from outskirts.tables._store import Rows, Store
 
-
-def text_sql(position: int) -> str:
-    return f"coalesce(c{position}::VARCHAR, '')"
+AS_TEXT = "coalesce({0}::VARCHAR, '')"
 
 
 @dataclass
@@ -40,13 +38,17 @@ class Converter:
     _levels: dict[str, dict[str, tuple[int, str]]] = field(default_factory=dict)
 
     def convert(self, rows: Rows) -> Frame:
-        pairs = list(zip(self.positions, self.readings, strict=True))
-        fetched = self.store.fetch([_first_pass_sql(*pair) for pair in pairs], rows)
+        pairs = [
+            (f"c{j}", reading) for j, reading in zip(self.positions, self.readings, strict=True)
+        ]
+        fetched = self.store.fetch([(column, _first_pass_sql(r)) for column, r in pairs], rows)
         # DuckDB reads plain numbers, and marks the other cells with inf for a closer look.
         odd = [i for i, r in enumerate(self.readings) if r.role == "number"]
         odd = [i for i in odd if np.isinf(fetched[i]).any()]
         if odd:
-            texts = self.store.fetch([_odd_cells_sql(*pairs[i]) for i in odd], rows)
+            texts = self.store.fetch(
+                [(pairs[i][0], _odd_cells_sql(pairs[i][1])) for i in odd], rows
+            )
             for i, cells in zip(odd, texts, strict=True):
                 self._read_odd_cells(self.readings[i], fetched[i], cells, rows)
         return Frame(tuple(map(self._column, self.readings, fetched)))
@@ -99,18 +101,17 @@ def _level_key(text: str) -> str:
     return fold(text).rstrip(".\0") or fold(text)
 
 
-def _cast_sql(position: int, reading: Reading) -> str:
+def _cast_sql(reading: Reading) -> str:
     if reading.decimal == ",":  # A point may be a thousands mark here, so DuckDB must not read it.
-        return f"TRY_CAST(translate(c{position}::VARCHAR, ',.', '.?') AS DOUBLE)"
-    return f"TRY_CAST(c{position} AS DOUBLE)"
+        return "TRY_CAST(translate({0}::VARCHAR, ',.', '.?') AS DOUBLE)"
+    return "TRY_CAST({0} AS DOUBLE)"
 
 
-def _first_pass_sql(position: int, reading: Reading) -> str:
+def _first_pass_sql(reading: Reading) -> str:
     if reading.role != "number":
-        return text_sql(position)
-    odd = f"if(c{position} IS NULL, 'nan'::DOUBLE, 'inf'::DOUBLE)"
-    return f"coalesce({_cast_sql(position, reading)}, {odd})"
+        return AS_TEXT
+    return f"coalesce({_cast_sql(reading)}, if({{0}} IS NULL, 'nan'::DOUBLE, 'inf'::DOUBLE))"
 
 
-def _odd_cells_sql(position: int, reading: Reading) -> str:
-    return f"if(isfinite({_cast_sql(position, reading)}), '', {text_sql(position)})"
+def _odd_cells_sql(reading: Reading) -> str:
+    return f"if(isfinite({_cast_sql(reading)}), '', {AS_TEXT})"

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -75,7 +76,8 @@ def _survey(cells: list[str]) -> _Sample:
     lines = "\n".join([*cells, ""])
     if cells and lines.count("\n") == len(cells) and _PLAIN_NUMBERS.fullmatch(lines):
         # Most columns are plain numbers, and a few cells tell as much about the mark as all.
-        marks = _marks([cell for cell in cells if "." in cell][:16])
+        pointed = list(islice((cell for cell in cells if "." in cell), 16))
+        marks = first if (first := _marks(pointed[:1]))["."] else _marks(pointed)
         if marks["."] or not marks:
             return _Sample(cells, np.array(cells, dtype=np.float64), True, marks)
     counts = Counter(cells)

@@ -3,6 +3,7 @@
 import glob
 import tempfile
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from outskirts._core.threads import thread_count
 Rows = Indices | slice
 
 _GROUP_CELLS = 2**19
-_COLUMNS_PER_QUERY = 256  # Planning time grows faster than a query's width.
+_MANY_COLUMNS = 128
 
 
 def literal(text: object) -> str:
@@ -78,17 +79,37 @@ class Store:
     def run(self, statement: str) -> list[tuple]:
         return self.connection.execute(statement).fetchall()
 
-    def fetch(self, expressions: Sequence[str], rows: Rows, table: str = "cells") -> list[NDArray]:
-        """Evaluate expressions, which must not give NULL, on a range or a sorted list of rows."""
-        arrays: list[NDArray] = []
+    def fetch(
+        self, wanted: Sequence[tuple[str, str]], rows: Rows, table: str = "cells"
+    ) -> list[NDArray]:
+        """Evaluate (column, template) pairs on a range or a sorted list of rows.
+
+        A template has `{0}` for the column, and must not give NULL.
+        """
+        types = {}
+        if len(wanted) >= _MANY_COLUMNS:
+            whole = self.connection.sql(f"FROM {table}")
+            types = dict(zip(whole.columns, map(str, whole.types), strict=True))
+        alike = defaultdict(list)
+        for i, (column, template) in enumerate(wanted):
+            alike[template, types.get(column)].append(i)
+        arrays: dict[int, NDArray] = {}
         with self.selection(rows, table) as source:
-            for start in range(0, len(expressions), _COLUMNS_PER_QUERY):
-                batch = expressions[start : start + _COLUMNS_PER_QUERY]
-                select = ", ".join(f"{text} AS v{i}" for i, text in enumerate(batch))
-                arrays += (
-                    self.connection.sql(f"SELECT {select} FROM {source}").fetchnumpy().values()
-                )
-        return arrays
+            # Planning is slow for thousands of expressions, so like columns pass through one.
+            for (template, _), members in alike.items():
+                if len(members) >= _MANY_COLUMNS:
+                    columns = ", ".join(wanted[i][0] for i in members)
+                    lists = f"SELECT [{columns}] AS line FROM {source}"
+                    cells = f"SELECT unnest(line) AS cell FROM ({lists})"
+                    (flat,) = self._arrays(f"SELECT {template.format('cell')} FROM ({cells})")
+                    arrays |= zip(members, flat.reshape(-1, len(members)).T.copy(), strict=True)
+            if rest := [i for i in range(len(wanted)) if i not in arrays]:
+                select = ", ".join(f"{wanted[i][1].format(wanted[i][0])} AS v{i}" for i in rest)
+                arrays |= zip(rest, self._arrays(f"SELECT {select} FROM {source}"), strict=True)
+        return [arrays[i] for i in range(len(wanted))]
+
+    def _arrays(self, query: str) -> list[NDArray]:
+        return list(self.connection.execute(query).fetchnumpy().values())
 
     @contextmanager
     def selection(self, rows: Rows, table: str = "cells") -> Iterator[str]:

@@ -13,7 +13,7 @@ from outskirts._core.errors import InputError
 from outskirts._core.sampling import spread_sample
 from outskirts.encoding.frame import Column, Frame
 from outskirts.tables._cells import fold, read_number
-from outskirts.tables._convert import Converter, Tally, text_sql
+from outskirts.tables._convert import AS_TEXT, Converter, Tally
 from outskirts.tables._load import Part
 from outskirts.tables._names import distinct_names, find_names
 from outskirts.tables._options import ReadOptions
@@ -84,7 +84,7 @@ class Table(Frame):
         """Give these rows' cells as the file holds them, in the order asked."""
         distinct, order = np.unique(rows, return_inverse=True)
         positions = find_names(names or self.names, self.names, self.name)
-        columns = self.store.fetch([text_sql(j) for j in positions], distinct)
+        columns = self.store.fetch([(f"c{j}", AS_TEXT) for j in positions], distinct)
         return list(zip(*(column[order].tolist() for column in columns), strict=True))
 
     def lines(self, rows: Sequence[int] | Indices) -> list[int]:
@@ -142,7 +142,7 @@ class Table(Frame):
         for position, reading in zip(positions, readings, strict=True):
             if reading.role == "number" and reading.decimal == "?":
                 marked = f"regexp_matches(c{position}::VARCHAR, '[.,]')"
-                query = f"SELECT rowid, {text_sql(position)} FROM cells WHERE {marked} LIMIT 1"
+                query = f"SELECT rowid, c{position}::VARCHAR FROM cells WHERE {marked} LIMIT 1"
                 ((row, cell),) = self.store.run(query)
                 raise InputError(
                     f'{self.name}, line {self.lines([row])[0]}, column "{reading.name}": the mark '
@@ -155,7 +155,7 @@ class Table(Frame):
         width = len(self.names)
         size = max(_LEAST_SURVEYED_ROWS, _SURVEYED_CELLS // width)
         rows = spread_sample(len(self), size, seed=0)
-        fetched = self.store.fetch([text_sql(j) for j in range(width)], rows)
+        fetched = self.store.fetch([(f"c{j}", AS_TEXT) for j in range(width)], rows)
         columns = [column.tolist() for column in fetched]
         for j, cells in enumerate(columns):
             if len(rows) < len(self) and sum(map(bool, cells)) < _LEAST_SURVEYED_ROWS / 10:
