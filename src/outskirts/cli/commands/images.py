@@ -1,0 +1,76 @@
+"""`outskirts images`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from outskirts.cli.command import COLUMN_CHOICE, READING, command
+from outskirts.jobs.options import Options
+from outskirts.jobs.result import Result
+
+Heatmaps = Annotated[
+    Path | None, Option(metavar="FOLDER", help="Write where each image is unusual, as PNG files.")
+]
+Backbone = Annotated[
+    str | None,
+    Option(metavar="NAME", help="For images, the pretrained network: a name or a folder."),
+]
+Device = Annotated[
+    str | None, Option(metavar="NAME", help="For images: auto, cpu, cuda and so on.")
+]
+
+
+class Method(StrEnum):
+    pretrained = "pretrained"
+    svdd = "svdd"
+    transform = "transform"
+
+
+class Preset(StrEnum):
+    cpu = "cpu"
+    full = "full"
+
+
+@command(without=("scheduler", *COLUMN_CHOICE, *READING))
+def run(
+    folder: Annotated[
+        Path,
+        Argument(metavar="GOOD_FOLDER", help="Good images, or a folder with train/good and test."),
+    ],
+    options: Options,
+    test: Annotated[
+        Path | None, Option(metavar="FOLDER", help="The images to score, or one image.")
+    ] = None,
+    method: Annotated[Method, Option(help="How images are scored.")] = Method.pretrained,
+    heatmaps: Heatmaps = None,
+    false_alarm_rate: Annotated[
+        float, Option(metavar="SHARE", help="Allow this share of good images to be flagged.")
+    ] = 0.01,
+    image_size: Annotated[
+        int | None, Option(metavar="PIXELS", help="The side to which images are resized.")
+    ] = None,
+    backbone: Backbone = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Training steps, for svdd and transform.")
+    ] = None,
+    preset: Annotated[Preset | None, Option(help="For transform; full needs a GPU.")] = None,
+    device: Device = None,
+) -> Result:
+    """Find defective images, given a folder of good ones."""
+    from outskirts.jobs import images
+
+    return images.run(
+        folder,
+        options,
+        test=test,
+        method=method.value,
+        heatmaps=heatmaps,
+        false_alarm_rate=false_alarm_rate,
+        image_size=image_size,
+        backbone=backbone,
+        steps=steps,
+        preset=preset and preset.value,
+        device=device,
+    )
