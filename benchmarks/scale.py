@@ -131,10 +131,10 @@ def awkward(data):
         "Detector": (6, IForest(n_jobs=-1).fit),
         "ImportanceClustering": (4, HDBSCAN(min_samples=5, min_cluster_size=50).fit),
     }
-    rows = []
+    rows, narrow_peers = [], ("BackgroundBase", "ImportanceClustering")
     for name, (width, peer) in pairs.items():
         ours, ratios = getattr(outskirts, name)().fit, []
-        for i, x in enumerate(inputs(width)[: 4 if name == "BackgroundBase" else 5]):
+        for i, x in enumerate(inputs(width)[: 4 if name in narrow_peers else 5]):
             for fit in (ours, peer)[: 1 if i else 2]:
                 fit(x)
             theirs, mine = (best_time(partial(fit, x), enough=0.4) for fit in (peer, ours))

@@ -72,7 +72,13 @@ def multiply(rows: Floats, band: Floats, out: Floats) -> None:
     for r in range(len(rows)):
         for start in range(0, width, block):
             mine = out[r, start : start + block]
-            for j in range(start, start + len(mine)):
+            fours = start + len(mine) // 4 * 4
+            for j in range(start, fours, 4):  # Four terms for each trip to memory.
+                a, b, c, d = rows[r, j], rows[r, j + 1], rows[r, j + 2], rows[r, j + 3]
+                for i in range(len(mine)):
+                    first_two = a * band[j, i] + b * band[j + 1, i]
+                    mine[i] += first_two + (c * band[j + 2, i] + d * band[j + 3, i])
+            for j in range(fours, start + len(mine)):
                 value = rows[r, j]
                 for i in range(len(mine)):
                     mine[i] += value * band[j, i]

@@ -74,7 +74,7 @@ class Detector(OutlierDetector):
         self.filler_ = Filler.learn(pool)
         self.scorer_: Ensemble | Method
         if self.method == "ensemble":
-            self.scorer_ = Ensemble.learn(pool, self.filler_, seed)
+            self.scorer_ = Ensemble.learn(pool, self.filler_, seed, self.n_jobs)
         else:
             self.scorer_ = Method.learn(self.method, self._features(sample), seed, self.n_jobs)
         self.outlier_scores_ = scores = self._score(matrix)

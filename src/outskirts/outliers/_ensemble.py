@@ -1,13 +1,15 @@
 """The default detector's score: global and local views of a row, on one scale."""
 
 from dataclasses import dataclass
-from typing import Self
+from operator import call
+from typing import Any, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import pdist, squareform
 
 from outskirts._core.arrays import Floats, Mask
 from outskirts._core.stored import require, require_array
+from outskirts._core.threads import map_threads
 from outskirts.outliers._relations import Filler
 from outskirts.outliers._space import COMMON
 from outskirts.outliers._views import GlobalView, LocalView
@@ -39,21 +41,29 @@ class Ensemble:
     local_units: Floats
 
     @classmethod
-    def learn(cls, pool: Floats, filler: Filler, seed: int) -> Self:
+    def learn(cls, pool: Floats, filler: Filler, seed: int, n_jobs: int | None) -> Self:
         """Learn from at least four shuffled rows, whose missing cells this fills."""
         switches, damping = _switches(pool)
         filler.fill(pool)
-        distances = cdist(pool[:_COMPARED_ROWS], pool[:_COMPARED_ROWS], "cityblock")
-        overall = GlobalView.learn(pool, distances, seed)
-        measures, nearest = overall.measure(pool, damping)
+
+        def learn_overall() -> tuple[Any, ...]:
+            distances = squareform(pdist(pool[:_COMPARED_ROWS], "cityblock"))
+            view = GlobalView.learn(pool, distances, seed)
+            return view, distances, *view.measure(pool, damping)
+
+        def learn_local() -> tuple[Any, ...]:
+            view = LocalView.learn(pool, switches)
+            return view, view.measure(pool, damping), _global_fence(pool)
+
+        first, second = map_threads(call, [learn_overall, learn_local], n_jobs)
+        (overall, distances, measures, nearest), (local, local_measures, fence) = first, second
         middles = np.median(measures, axis=1)
         floors = _least_spreads(pool, switches, overall.direction)
         gains = _WEIGHTS / np.maximum(list(map(_spread, measures)), floors)
         scores = _weigh(measures, middles, gains)
         discounts = _discounts(scores, distances[: len(overall.reaches)])
-        fence = _lowered(_global_fence(pool), _spared(scores, discounts[nearest]))
-        local = LocalView.learn(pool, switches)
-        fences = _local_fences(local.measure(pool, damping), local.grain, pool.shape[1])
+        fence = _lowered(fence, _spared(scores, discounts[nearest]))
+        fences = _local_fences(local_measures, local.grain, pool.shape[1])
         return cls(damping, overall, middles, gains, fence, discounts, local, *fences)
 
     @property
