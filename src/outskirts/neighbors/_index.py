@@ -98,6 +98,9 @@ class NeighborIndex:
             self._made["tree"] = KDTree.build(self._embedded(), n_jobs)
         return self._made["tree"]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.points, self.metric)  # The tree is quicker to regrow than to send.
+
     def stored_state(self) -> dict[str, Any]:
         return {"points": self.points, "metric": self.metric}
 
