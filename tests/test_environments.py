@@ -87,3 +87,13 @@ def test_no_table_command_opens_a_connection(run_cli, monkeypatch, command):
     run_cli("example", "in.csv")
     run_cli(command, "in.csv", "-o", "out.parquet", "--report", "page.html")
     assert not attempts
+
+
+@pytest.mark.parametrize(
+    "words", [["base"], ["bse"], ["base", "none.csv"], ["base", "x", "--seed=y"]]
+)
+def test_an_error_is_one_line_and_status_2(words, tmp_path):
+    command = [sys.executable, "-m", "outskirts", *words]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert done.stderr.startswith("error: ")

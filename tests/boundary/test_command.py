@@ -72,6 +72,15 @@ def test_a_long_file_is_fitted_in_chunks(run_cli, monkeypatch):
     assert_array_equal(pd.read_csv("out.csv"), points[alpha_points(points, 0.1)])
 
 
+def test_a_long_file_with_few_complete_rows(run_cli, monkeypatch):
+    monkeypatch.setattr("outskirts.jobs.base._HELD_ROWS", 3000)
+    points = np.random.default_rng(0).random((5000, 2)).round(6)
+    points[np.arange(5000) % 10 > 0, 1] = np.nan
+    write("in.csv", points)
+    run_cli("base", "in.csv", "--radius", 0.2, "-o", "out.csv")
+    assert_array_equal(pd.read_csv("out.csv"), points[::10][alpha_points(points[::10], 0.2)])
+
+
 @pytest.mark.parametrize("name", ["mesh.obj", "mesh.ply"])
 def test_a_mesh_is_written(run_cli, name):
     write("in.csv", np.indices((2, 2, 2)).reshape(3, -1).T * 1.5)

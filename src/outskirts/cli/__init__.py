@@ -1,17 +1,20 @@
 """The command line. Each module in `commands` parses its options and calls one job."""
 
+import gc
 import pkgutil
+import signal
+import sys
 from importlib import import_module
 
 import typer
 
 from outskirts.cli import commands
+from outskirts.cli.display import print_error
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Find what is rare in data.",
-        no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -23,10 +26,15 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    import gc
-
     gc.disable()  # A command makes few cycles, and collecting during imports costs a tenth of it.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # Unwind, so temporary files go.
     try:
-        build_app()(prog_name="outskirts")
-    finally:
-        gc.freeze()  # Nor is there any need to collect at exit.
+        status = build_app()(sys.argv[1:] or ["--help"], "outskirts", standalone_mode=False)
+    except typer.TyperException as error:
+        print_error(ValueError(getattr(error, "format_message", error.__str__)()))
+        status = 2
+    except Exception as error:
+        print_error(ValueError(f"unexpected {type(error).__name__}: {error}"))
+        status = 2
+    gc.freeze()  # Nor is there any need to collect at exit.
+    sys.exit(status)

@@ -141,8 +141,10 @@ def _fit(rows: _CompleteRows, settings: Settings) -> Base:
     if job.options.scheduler or len(job.table) > min(_HELD_ROWS, _HELD_CELLS // width):
         surveyed = settings.surveyed_rows(len(job.table), width)
         sample = _complete(job.table.frame(job.readings, surveyed))[0]
-        if len(sample) >= len(surveyed) / 4:  # If most rows are incomplete, survey the others.
-            return _fit_in_pieces(rows, Survey.of(sample, settings)).as_base()
+        if len(sample) < len(surveyed) / 4:  # Few rows are complete, so look for them everywhere.
+            step = 1 + len(job.table) * len(sample) // len(surveyed) ** 2
+            sample = np.vstack([points[::step].copy() for points in _CompleteRows(job).chunks()])
+        return _fit_in_pieces(rows, Survey.of(sample, settings)).as_base()
     return Base.fit(np.concatenate(list(rows.chunks())), settings)
 
 

@@ -40,8 +40,9 @@ def run(
 
     options = replace(options, shape=shape)
     if update:
-        if radius != "auto" or max_points or keep_outliers or options.columns or options.ignore:
-            raise InputError("--update uses the model's own columns and settings; give no others.")
+        choices = max_points, keep_outliers, options.columns, options.ignore, options.scheduler
+        if radius != "auto" or any(choices):
+            raise InputError("--update uses the model's own columns and settings, and runs here.")
         return base.update(update, file, options)
     try:
         size = radius.lower() if radius.lower() == "auto" else float(radius)
