@@ -34,7 +34,10 @@ def main() -> None:
         print_error(ValueError(getattr(error, "format_message", error.__str__)()))
         status = 2
     except Exception as error:
-        print_error(ValueError(f"unexpected {type(error).__name__}: {error}"))
-        status = 2
+        # DuckDB wraps a signal that arrives during a query.
+        stopped = isinstance(error.__cause__ or error.__context__, KeyboardInterrupt | SystemExit)
+        if not stopped:
+            print_error(ValueError(f"unexpected {type(error).__name__}: {error}"))
+        status = 130 if stopped else 2
     gc.freeze()  # Nor is there any need to collect at exit.
     sys.exit(status)
