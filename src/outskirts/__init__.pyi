@@ -9,6 +9,12 @@ from .cluster import ImportanceClustering as ImportanceClustering
 from .images import ImageDetector as ImageDetector
 from .images import MomentumSVDD as MomentumSVDD
 from .images import TransformationNet as TransformationNet
+from .imbalance import BRFVS as BRFVS
+from .imbalance import EFSBS as EFSBS
+from .imbalance import IEFS as IEFS
+from .imbalance import PREE as PREE
+from .imbalance import CostSensitiveForest as CostSensitiveForest
+from .imbalance import order_study as order_study
 from .outliers import KNN as KNN
 from .outliers import LOF as LOF
 from .outliers import Detector as Detector

@@ -19,6 +19,8 @@ SETTINGS = {
     "BackgroundBase-flat": ({"radius": 1.0}, [0, 1, 1]),
     "BackgroundBase-shape": ({}, [0, 1]),
     "BackgroundBase-carved": ({"radius": 2.0}, [0, 1, 2, 3]),
+    "CostSensitiveForest": ({"n_estimators": 10}, [0, 1, 2, 3]),
+    "IEFS": ({"n_estimators": 5}, [0, 1, 2, 3]),
     "IsolationForest": ({"n_estimators": 10}, [0, 1, 2, 3]),
 }
 

@@ -1,4 +1,9 @@
 from ._base import plot_base as plot_base
+from ._classes import plot_importances as plot_importances
+from ._classes import plot_precision_recall as plot_precision_recall
+from ._classes import plot_roc as plot_roc
+from ._classes import plot_study as plot_study
+from ._classes import plot_threshold_costs as plot_threshold_costs
 from ._clusters import plot_clusters as plot_clusters
 from ._clusters import plot_profiles as plot_profiles
 from ._images import plot_finding as plot_finding

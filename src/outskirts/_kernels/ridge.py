@@ -1,0 +1,58 @@
+"""The features and the similarity of the ridge models that are blended with the trees."""
+
+import numpy as np
+
+from outskirts._core.arrays import Floats, Floats32, Indices
+from outskirts._core.kernel import kernel
+
+_REACH, _STEPS, _INDICATOR = 3.0, 20.0, 30.0
+_REORDER = {"reassoc", "nsz", "contract"}
+
+
+@kernel
+def squash(
+    matrix: Floats,
+    rows: Indices,
+    centres: Floats,
+    scales: Floats,
+    indicators: Indices,
+    out: Floats32,
+) -> None:
+    """Give each cell's standard score, bent to stay bounded, then a flag for each indicator.
+
+    The results are small whole numbers, so their products add up exactly in float32, and a row's
+    answer depends on neither its batch nor the order in which BLAS works.
+    """
+    width = len(centres)
+    for i in range(len(rows)):
+        values, features = matrix[rows[i]], out[i]
+        for j in range(width):
+            z = (values[j] - centres[j]) * scales[j]
+            bounded = np.float32(min(max(z, -1e6), 1e6) if z == z else 0.0)
+            bent = bounded / (np.float32(1) + abs(bounded) * np.float32(1 / _REACH))
+            features[j] = np.rint(np.float32(_STEPS) * bent)
+        for j in range(len(indicators)):
+            features[width + j] = _INDICATOR * (values[indicators[j, 0]] == indicators[j, 1])
+
+
+@kernel(fastmath=_REORDER)
+def to_similarity(products: Floats32, features: Floats32, norms: Floats32, spread: float) -> None:
+    """Turn dot products with reference rows into 1 / (1 + squared distance / spread)."""
+    width = np.float32(spread)
+    for i in range(len(products)):
+        own, row = np.float32(0), products[i]
+        for j in range(features.shape[1]):
+            own += features[i, j] * features[i, j]
+        for j in range(len(row)):
+            row[j] = width / (width + (own + norms[j] - np.float32(2) * row[j]))
+
+
+@kernel(fastmath=_REORDER)
+def weigh(values: Floats32, weights: Floats32, out: Floats) -> None:
+    """Set `out` to `values @ weights.T`, adding in the same order for every row."""
+    for i in range(len(values)):
+        for k in range(len(weights)):
+            total = np.float32(0)
+            for j in range(values.shape[1]):
+                total += values[i, j] * weights[k, j]
+            out[i, k] = total

@@ -1,0 +1,107 @@
+"""Send rows of plain numbers down the trees that `trees` grows."""
+
+import numpy as np
+
+from outskirts._core.arrays import Bytes, Floats, Floats32, Indices, Indices32
+from outskirts._core.kernel import kernel
+from outskirts._kernels.trees import FIRST_SUBSET
+
+_BLOCK_CELLS, _LEAST_BLOCK, _MOST_BLOCK = 2**16, 32, 1024
+
+u32, u64 = np.uint32, np.uint64
+
+
+@kernel(inline="always")
+def _child(links: Indices32, cuts: Floats, subsets: Bytes, node: np.uint32, value: float) -> int:
+    rule = links[node, 1]
+    right = (value > cuts[node]) | ((value != value) & (rule != 0))
+    if rule >= FIRST_SUBSET:
+        code = int(value) & 255 if value == value else 0
+        right = subsets[rule - FIRST_SUBSET, code >> 3] >> (code & 7) & 1 != 0
+    return links[node, u64(2) + u64(right)]
+
+
+@kernel(_nrt=False)
+def _find_leaves(
+    matrix: Floats,
+    rows: Indices,
+    root: int,
+    links: Indices32,
+    cuts: Floats,
+    subsets: Bytes,
+    at: Indices32,
+    moving: Indices32,
+) -> None:
+    """Move all rows one step at a time, so that their loads overlap and no branch is guessed."""
+    for i in range(len(rows)):
+        at[i], moving[i] = root, i
+    count = u64(len(rows) if root >= 0 else 0)
+    while count:
+        kept = u64(0)
+        for place in range(count):
+            row = u32(moving[place])
+            node = u32(at[row])
+            value = matrix[u64(rows[row]), u32(links[node, 0])]
+            child = _child(links, cuts, subsets, node, value)
+            at[row], moving[kept] = child, row
+            kept += u64(child >= 0)
+        count = kept
+
+
+@kernel
+def add_shares(
+    matrix: Floats,
+    rows: Indices,
+    roots: Indices32,
+    links: Indices32,
+    cuts: Floats,
+    subsets: Bytes,
+    shares: Floats32,
+    totals: Floats,
+) -> None:
+    """Add each tree's class shares for `rows` to `totals`, which has a row for each class."""
+    block = min(max(_BLOCK_CELLS // matrix.shape[1], _LEAST_BLOCK), _MOST_BLOCK)
+    at, moving = np.empty(block, np.int32), np.empty(block, np.int32)
+    for start in range(0, len(rows), block):
+        some = rows[start : start + block]
+        for root in roots:
+            _find_leaves(matrix, some, root, links, cuts, subsets, at, moving)
+            for k in range(len(totals)):
+                for i in range(len(some)):
+                    totals[u64(k), u64(start + i)] += shares[u32(~at[i]), u64(k)]
+
+
+@kernel
+def permutation_drops(
+    matrix: Floats,
+    rows: Indices,
+    donors: Indices,
+    labels: Indices,
+    worth: Floats,
+    links: Indices32,
+    cuts: Floats,
+    subsets: Bytes,
+    votes: Indices,
+    drops: Floats,
+) -> None:
+    """Add to `drops` the `worth` of the rows that one tree loses when a column is permuted.
+
+    Row `rows[i]` takes the column's value from `donors[i]`. That matters only for the columns on
+    the row's path, and only from the first split on each.
+    """
+    seen_by, path = np.full(matrix.shape[1], -1), np.empty(len(links), np.int64)
+    for i in range(len(rows) if len(links) else 0):
+        row, node, depth = rows[i], 0, 0
+        while node >= 0:
+            column = links[node, 0]
+            if seen_by[column] != i:
+                seen_by[column], path[depth], depth = i, node, depth + 1
+            node = _child(links, cuts, subsets, u32(node), matrix[row, column])
+        was_right = int(votes[~node] == labels[row])
+        for node in path[:depth]:
+            permuted = links[node, 0]
+            while node >= 0:
+                column = links[node, 0]
+                value = matrix[donors[i] if column == permuted else row, column]
+                node = _child(links, cuts, subsets, u32(node), value)
+            drops[permuted] += worth[i] * (was_right - int(votes[~node] == labels[row]))

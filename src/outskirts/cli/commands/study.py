@@ -1,0 +1,31 @@
+"""`outskirts study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from outskirts.cli.command import command
+from outskirts.cli.commands.classify import KeepLeaks, Target
+from outskirts.cli.commands.select import Keep
+from outskirts.jobs.options import Options
+from outskirts.jobs.result import Result
+
+
+@command(without=("save", "scheduler"))
+def run(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="One table for each data set.")],
+    options: Options,
+    target: Target,
+    keep: Keep = None,
+    repeats: Annotated[
+        int, Option(metavar="N", min=1, help="How often to repeat the cross-validation.")
+    ] = 1,
+    keep_leaks: KeepLeaks = False,
+) -> Result:
+    """Compare selecting columns before resampling the rows with selecting them after."""
+    from outskirts.jobs import study
+
+    return study.run(
+        files, options, target=target, keep=keep, repeats=repeats, keep_leaks=keep_leaks
+    )

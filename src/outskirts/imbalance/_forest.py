@@ -1,0 +1,223 @@
+"""The cost-sensitive random forest."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.errors import InputError
+from outskirts._core.stored import require, require_array
+from outskirts._core.threads import map_threads
+from outskirts._core.validation import draw_seed, require_count
+from outskirts._kernels.trees import Style
+from outskirts.imbalance._classifier import RareClassifier, vote_scores
+from outskirts.imbalance._costs import best_buy, column_costs, is_amount, miss_costs, within
+from outskirts.imbalance._ridge import MEMBERS, Ridge
+from outskirts.imbalance._sampling import deal
+from outskirts.imbalance._trees import FOLDS, Bag, Training, Trees, candidate_count
+from outskirts.neighbors._products import _serial_blas
+
+_STAGES = (0.25, 1.0)  # The share of the trees grown by the end of each stage.
+_FAVOURED = 3  # Draws that follow earlier gains, for each draw that is blind.
+_JUDGED_ROWS, _REFINEMENTS, _SMOOTHING = 128, 6, 1.0
+_MIX = np.array([2.0, 0.5, 1.0])
+_BUDGET_ROUNDS = 3
+
+
+class CostSensitiveForest(RareClassifier):
+    """Find a rare class, weighing what mistakes cost and what each column costs to measure.
+
+    It takes numbers in any units, categories, missing cells and any number of classes.
+
+    Parameters
+    ----------
+    n_estimators : The number of trees.
+    misclassification_cost : What missing a rare row costs, in false alarms, or a mapping from
+        each class to the cost of missing it. By default, balanced accuracy is maximised.
+    test_costs : What each column costs to measure, as a list or by name.
+    budget : The most that all the columns used may cost together.
+    max_features : The columns tried at each split: a count, a share, "sqrt", "all", or "auto"
+        for three times the square root of their number.
+    blend : Whether to mix in two ridge models, where they help out of bag.
+    random_state : The default makes a rerun repeat.
+    n_jobs : The number of threads. By default, one for each core.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        misclassification_cost: Any = None,
+        test_costs: Any = None,
+        budget: float | None = None,
+        max_features: int | float | str | None = "auto",
+        blend: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.misclassification_cost = misclassification_cost
+        self.test_costs = test_costs
+        self.budget = budget
+        self.max_features = max_features
+        self.blend = blend
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees, then calibrate them and choose the threshold on rows they did not see."""
+        require_count("n_estimators", self.n_estimators, least=FOLDS)
+        data = self._training(X, y, sample_weight)
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        costs = miss_costs(self.misclassification_cost, self.classes_, data.class_totals)
+        test_costs = column_costs(self.test_costs, self.encoding_.names)
+        weights = data.weights * np.sqrt(costs)[data.labels]
+        weights /= min(weights[rows].mean() for rows in data.by_class)
+        folds = deal(data.labels, FOLDS, rng)
+        bags = [data.bag(weights * (folds != fold)) for fold in range(FOLDS)]
+        allowed = self._affordable(bags, folds, test_costs, rng)
+        groves = self._grow(bags, allowed, test_costs, rng)
+        self.trees_ = Trees.join([tree for grove in groves for tree in grove.trees])
+        gains = np.sum([grove.gains for grove in groves], axis=0)
+        self.feature_importances_ = gains / (gains.sum() or 1)
+        split_on = np.bincount(self.trees_.columns, minlength=len(allowed)) > 0
+        allowed &= split_on | (test_costs == 0)
+        with _serial_blas():
+            self._blend_members(data, groves, weights, folds, allowed, costs, rng)
+        self.used_columns_ = allowed if self.ridge_ else split_on
+        self.test_cost_ = float(test_costs[self.used_columns_].sum())
+        return self
+
+    @property
+    def member_shares_(self) -> dict[str, float]:
+        """How much of the answer comes from the trees, and from each ridge model."""
+        return dict(zip(("trees", *MEMBERS), self.blend_.shares.tolist(), strict=False))
+
+    def check_stored(self) -> None:
+        super().check_stored()
+        require_array(self.used_columns_, np.bool_, (self.n_features_in_,))
+        if self.ridge_ is not None:
+            require(isinstance(self.ridge_, Ridge), "the ridge model")
+            require(len(self.ridge_.features.centres) == self.n_features_in_, "the ridge's width")
+            require(len(self.ridge_.slopes) == len(self.classes_), "the ridge's classes")
+
+    def stored_state(self) -> dict[str, Any]:
+        """Costs may have come as a pandas Series, which a model file cannot hold."""
+        fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
+        settings = self.get_params().items()
+        return {k: dict(v.items()) if hasattr(v, "items") else v for k, v in settings} | fitted
+
+    def _grow(
+        self, bags: list[Bag], allowed: Mask, test_costs: Floats, rng: np.random.Generator
+    ) -> list["_Grove"]:
+        """Grow the trees in stages, each favouring the columns that gained most in its own bag."""
+        columns = np.flatnonzero(allowed)
+        candidates = candidate_count(self.max_features, len(columns))
+        styles = (
+            Style(candidates, 1, 0, True, _JUDGED_ROWS, _SMOOTHING),
+            Style(candidates, 1, _REFINEMENTS, False, _JUDGED_ROWS, _SMOOTHING),
+        )
+        prices = np.sqrt(1 + test_costs / test_costs.mean()) if test_costs.any() else np.empty(0)
+        seeds = rng.integers(2**62, size=self.n_estimators).tolist()
+        groves = [_Grove([], np.zeros(len(allowed))) for _ in bags]
+        pools: list[Indices] = []
+
+        def grow(i: int) -> tuple[Trees, Floats]:
+            return bags[i % FOLDS].grow(pools[i % FOLDS], styles[i % 2], seeds[i], prices)
+
+        done = 0
+        for stage in _STAGES:
+            pools[:] = [grove.pool(columns) for grove in groves]
+            batch = range(done, done := round(stage * self.n_estimators))
+            for i, grown in zip(batch, map_threads(grow, batch, self.n_jobs), strict=True):
+                groves[i % FOLDS].add(*grown)
+        return groves
+
+    def _affordable(
+        self, bags: list[Bag], folds: Indices, test_costs: Floats, rng: np.random.Generator
+    ) -> Mask:
+        """Shrink to the budget in rounds, so that a column can take over from a dropped twin."""
+        if self.budget is None:
+            return np.ones(len(test_costs), bool)
+        if self.test_costs is None:
+            raise InputError("A budget needs test costs: say what each column costs.")
+        if not is_amount(self.budget):
+            raise InputError(f"The budget must be a number from 0 up, not {self.budget!r}.")
+        allowed = within(test_costs, self.budget)
+        if not allowed.any():
+            raise InputError(
+                f"A budget of {self.budget:g} buys nothing: the cheapest column costs "
+                f"{test_costs.min():g}."
+            )
+        data = bags[0].data
+        for rounds_left in range(_BUDGET_ROUNDS, 0, -1):
+            if within(spent := test_costs[allowed].sum(), self.budget):
+                break
+            values = np.zeros(len(allowed))
+            for fold, grove in enumerate(self._grow(bags, allowed, test_costs, rng)):
+                held_out = np.flatnonzero(folds == fold)
+                values += sum(data.permutation_drops(tree, held_out, rng) for tree in grove.trees)
+            values = np.maximum(values[allowed], 0) + 1e-3 * (values.max() + 1e-9)
+            limit = self.budget * (spent / self.budget) ** (1 - 1 / rounds_left)
+            allowed[allowed.copy()] = best_buy(values, test_costs[allowed], limit)
+        return allowed
+
+    def _blend_members(
+        self,
+        data: Training,
+        groves: list["_Grove"],
+        weights: Floats,
+        folds: Indices,
+        allowed: Mask,
+        costs: Floats,
+        rng: np.random.Generator,
+    ) -> None:
+        rows, row_weights = self._calibration_rows(data, rng)
+        scores = np.empty((1 + len(MEMBERS) * self.blend, len(rows), len(self.classes_)))
+
+        def vote(fold: int) -> None:
+            held_out = folds[rows] == fold
+            shares = Trees.join(groves[fold].trees).vote(data.matrix, rows[held_out])
+            scores[0, held_out] = vote_scores(shares)
+
+        map_threads(vote, range(FOLDS), self.n_jobs)
+        self.ridge_ = None
+        if self.blend:
+            ridge, fitted, out_of_fold = Ridge.learn(
+                data, weights, folds, allowed, int(rng.integers(2**62))
+            )
+            seen = np.isin(rows, fitted)
+            scores[1:, seen] = out_of_fold[:, np.searchsorted(fitted, rows[seen])]
+            scores[1:, ~seen] = ridge.score(data.matrix, rows[~seen])
+        self._calibrate(scores, data.labels[rows], row_weights, costs, _MIX[: len(scores)])
+        if self.blend_.slopes[1:].any():
+            self.ridge_ = ridge if self.blend_.slopes[-1] else ridge.without_similarity()
+
+    def _map_rows(self, task: Any, size: int) -> list[Any]:
+        with _serial_blas():
+            return super()._map_rows(task, size)
+
+    def _scores(self, matrix: Floats, rows: Indices) -> Floats:
+        votes = super()._scores(matrix, rows)
+        return np.concatenate([votes, self.ridge_.score(matrix, rows)]) if self.ridge_ else votes
+
+
+@dataclass
+class _Grove:
+    """The trees of one bag. They learn from each other, yet none has seen the fold left out."""
+
+    trees: list[Trees]
+    gains: Floats
+
+    def add(self, tree: Trees, gains: Floats) -> None:
+        self.trees.append(tree)
+        self.gains += np.bincount(tree.columns, gains, len(self.gains))
+
+    def pool(self, columns: Indices) -> Indices:
+        """List every column once, and again in proportion to its gains so far."""
+        if not self.gains.any():
+            return columns
+        running, draws = np.cumsum(self.gains), _FAVOURED * len(columns)
+        favoured = np.searchsorted(running, (np.arange(draws) + 0.5) / draws * running[-1])
+        return np.concatenate([columns, favoured])

@@ -1,0 +1,110 @@
+"""What every estimator here does with a labelled table before and after it learns."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from outskirts._core.arrays import Bytes, Floats
+from outskirts._core.errors import InputError
+from outskirts._core.stored import require, require_array
+from outskirts.encoding import Encoding, validate_table
+from outskirts.imbalance._trees import Training
+
+OTHER_LEVEL = 255
+_LEAST_LEVEL_ROWS = 2
+
+
+class LabelledEstimator(BaseEstimator):
+    """An estimator of numbers, categories and missing cells, with a class for each row."""
+
+    encoding_: Encoding
+    n_jobs: int | None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        return tags
+
+    def check_stored(self) -> None:
+        require(isinstance(self.encoding_, Encoding), "the encoding")
+        require(len(self.encoding_.names) == self.n_features_in_, "the number of columns")
+        require(np.ndim(self.classes_) == 1 and len(self.classes_) > 1, "the list of classes")
+        categories = np.flatnonzero(self.encoding_.is_category).tolist()
+        require(list(self.level_codes_) == categories, "the list of categories")
+        for column, codes in self.level_codes_.items():
+            size = len(self.encoding_.levels[column] or ()) + 2
+            require_array(codes, np.uint8, (size,))
+
+    def _training(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
+        """Learn the columns and classes. Give the rows that have any weight, binned."""
+        matrix = validate_table(self, X)
+        labels = read_labels(y, len(matrix))
+        weights = _read_weights(sample_weight, len(matrix))
+        kept = np.flatnonzero(weights > 1e-12 * weights.max())
+        if len(kept) < len(matrix):
+            matrix, labels, weights = matrix[kept], labels[kept], weights[kept]
+        self.classes_, labels = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(
+                f'There is only one class, "{self.classes_[0]}", and at least two are needed.'
+            )
+        self.level_codes_ = level_codes(self.encoding_, matrix)
+        matrix = recode(matrix, self.level_codes_)
+        parts = matrix, labels, weights / weights.mean(), self.encoding_.is_category
+        return Training.bin(*parts, self.n_jobs)
+
+    def _matrix(self, X: Any) -> Floats:
+        return recode(validate_table(self, X, reset=False), self.level_codes_)
+
+
+def level_codes(encoding: Encoding, matrix: Floats) -> dict[int, Bytes]:
+    """Give categories the codes that trees use: 0 if missing, then 1 for the commonest level."""
+    counts = encoding.level_counts
+    return {j: _rank_levels(matrix[:, j], counts[j]) for j in np.flatnonzero(counts).tolist()}
+
+
+def recode(matrix: Floats, codes: dict[int, Bytes]) -> Floats:
+    matrix = matrix.copy() if codes else matrix
+    for column, table in codes.items():
+        matrix[:, column] = table[np.nan_to_num(matrix[:, column], nan=-1).astype(np.int64)]
+    return matrix
+
+
+def read_labels(y: Any, size: int) -> np.ndarray:
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    labels = column_or_1d(y, warn=True)
+    if len(labels) != size:
+        raise InputError(f"X has {size:,} rows, but y has {len(labels):,} labels.")
+    if labels.dtype.kind == "O":
+        absent = [not isinstance(v, str | int | float | np.generic) or v != v for v in labels]
+        if not any(absent) and len({isinstance(label, str) for label in labels}) > 1:
+            raise InputError("The labels mix text and numbers. Give them all one type.")
+    else:
+        absent = list(~np.isfinite(labels)) if labels.dtype.kind == "f" else []
+    if any(absent):
+        raise InputError(f"Row {absent.index(True)} has no label: y holds NaN, inf or None there.")
+    check_classification_targets(labels)
+    return labels
+
+
+def _read_weights(sample_weight: Any, size: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(size)
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape != (size,):
+        raise InputError(f"sample_weight must hold one number for each of the {size:,} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise InputError("Sample weights must be finite, not negative, and not all zero.")
+    return weights
+
+
+def _rank_levels(values: Floats, levels: int) -> Bytes:
+    """Give a code for each level, for an unseen one, and for a missing cell."""
+    counts = np.bincount(values[~np.isnan(values)].astype(np.int64), minlength=levels + 1)
+    ranks = np.argsort(np.argsort(-counts, kind="stable")) + 1
+    codes = np.where(counts < _LEAST_LEVEL_ROWS, OTHER_LEVEL, np.minimum(ranks, OTHER_LEVEL))
+    return np.append(codes, 0).astype(np.uint8)

@@ -1,0 +1,196 @@
+"""The trees that every method here is built from: binned training data, growth and votes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from outskirts._core.arrays import Bytes, Floats, Floats32, Indices, Indices32, Mask
+from outskirts._core.sampling import spread_sample
+from outskirts._core.stored import require, require_array
+from outskirts._core.threads import map_ranges, map_threads
+from outskirts._core.validation import require_count, require_share
+from outskirts._kernels.bins import EDGES, assign_bins, find_edges
+from outskirts._kernels.trees import FIRST_SUBSET, Style, grow_tree
+from outskirts._kernels.votes import add_shares, permutation_drops
+from outskirts.imbalance._sampling import class_quotas
+
+FOLDS = 5
+
+_SORTED_ROWS, _BINNED_CELLS = 2**16, 2**16
+# Bins are finest in the tails, where a rare class is often found.
+_QUANTILES = (1 - np.cos(np.pi * np.arange(1, EDGES + 1) / (EDGES + 1))) / 2
+_FREE = np.empty(0)
+
+
+@dataclass(frozen=True)
+class Trees:
+    """One tree or many. `_kernels.trees` describes the arrays."""
+
+    roots: Indices32
+    links: Indices32
+    cuts: Floats
+    subsets: Bytes
+    shares: Floats32
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        roots, links = [], []
+        splits = leaves = subsets = 0
+        for part in parts:
+            moved = part.links.copy()
+            moved[:, 2:] += np.where(moved[:, 2:] < 0, -leaves, splits)
+            moved[:, 1] += subsets * (moved[:, 1] >= FIRST_SUBSET)
+            links.append(moved)
+            roots.append(part.roots + np.where(part.roots < 0, -leaves, splits))
+            splits, leaves = splits + len(moved), leaves + len(part.shares)
+            subsets += len(part.subsets)
+        rest = zip(*((part.cuts, part.subsets, part.shares) for part in parts), strict=True)
+        return cls(
+            np.concatenate(roots, dtype=np.int32), np.concatenate(links), *map(np.concatenate, rest)
+        )
+
+    @property
+    def columns(self) -> Indices32:
+        """Give the column of each split."""
+        return self.links[:, 0]
+
+    def vote(self, matrix: Floats, rows: Indices) -> Floats:
+        """Give the trees' mean class shares for some rows of a matrix."""
+        totals = np.zeros((self.shares.shape[1], len(rows)))
+        add_shares(
+            matrix, rows, self.roots, self.links, self.cuts, self.subsets, self.shares, totals
+        )
+        return totals.T / len(self.roots)
+
+    def check_stored(self) -> None:
+        require_array(self.links, np.int32, (None, 4))
+        require_array(self.shares, np.float32, (None, None), finite=True)
+        require_array(self.cuts, np.float64, (len(self.links),))
+        require_array(self.subsets, np.uint8, (None, 32))
+        nodes, children = range(-len(self.shares), len(self.links)), self.links[:, 2:]
+        require_array(self.roots, np.int32, (None,), within=nodes)
+        require(len(self.roots), "the list of trees")
+        require_array(children, np.int32, (None, 2), within=nodes)
+        rules = range(FIRST_SUBSET + len(self.subsets))
+        require_array(self.links[:, 1], np.int32, (None,), within=rules)
+        onward = (children < 0) | (children > np.arange(len(children))[:, None])
+        require(onward.all(), "a tree's order")  # Otherwise a row could circle for ever.
+
+    def check_shape(self, columns: int, classes: int) -> None:
+        require_array(self.columns, np.int32, (None,), within=range(columns))
+        require(self.shares.shape[1] == classes, "the number of classes")
+
+
+@dataclass(frozen=True)
+class Training:
+    """Labelled rows, binned once for all the trees that will be grown on them."""
+
+    matrix: Floats
+    labels: Indices
+    weights: Floats
+    is_category: Mask
+    codes: Bytes
+    edges: Floats
+    by_class: tuple[Indices, ...]
+
+    @classmethod
+    def bin(
+        cls, matrix: Floats, labels: Indices, weights: Floats, is_category: Mask, n_jobs: int | None
+    ) -> Self:
+        """Categories must already be codes from 1 to 255."""
+        size, width = matrix.shape
+        codes, edges = np.empty((width, size), np.uint8), np.full((width, 256), np.inf)
+        sorted_rows = spread_sample(size, _SORTED_ROWS, 0) if size > _SORTED_ROWS else slice(None)
+        step = max(8, _BINNED_CELLS // size)
+
+        def bin_range(first: int, stop: int) -> None:
+            for start in range(first, stop, step):
+                some = slice(start, min(start + step, stop))
+                columns = np.array(matrix[:, some].T, order="C")
+                ordered = np.array(columns[:, sorted_rows], order="C")
+                ordered.sort()
+                find_edges(ordered, _QUANTILES, edges[some])
+                assign_bins(columns, edges[some], codes[some])
+
+        map_ranges(bin_range, width, n_jobs, grain=step)
+        codes[is_category] = np.nan_to_num(matrix[:, is_category].T)
+        by_class = tuple(np.flatnonzero(labels == k) for k in range(labels.max() + 1))
+        return cls(matrix, labels, weights, is_category, codes, edges, by_class)
+
+    @property
+    def class_totals(self) -> Floats:
+        return np.bincount(self.labels, self.weights).astype(np.float64)
+
+    def sample(self, most: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
+        """Give sorted rows, thinning the largest classes first, and the share kept of each."""
+        sizes = np.array([len(rows) for rows in self.by_class])
+        quotas = class_quotas(sizes, most)
+        pairs = zip(self.by_class, quotas, strict=True)
+        rows = np.sort(np.concatenate([rng.choice(*pair, replace=False) for pair in pairs]))
+        return rows, (quotas / sizes)[self.labels[rows]]
+
+    def bag(self, weights: Floats) -> "Bag":
+        """Prepare to grow trees on the rows whose entry in `weights` is above 0."""
+        small = weights.astype(np.float32)
+        groups = [rows[small[rows] > 0] for rows in self.by_class]
+        bounds = np.cumsum([0, *map(len, groups)])
+        return Bag(self, np.concatenate(groups, dtype=np.int32), bounds, small)
+
+    def balanced(self, rows: Indices) -> Floats:
+        """Weigh these rows so that each class among them has the same total, and all add to 1."""
+        labels, weights = self.labels[rows], self.weights[rows]
+        totals = np.bincount(labels, weights)
+        return weights / totals[labels] / np.count_nonzero(totals)
+
+    def permutation_drops(self, tree: Trees, rows: Indices, rng: np.random.Generator) -> Floats:
+        """Give the fall in one tree's balanced accuracy on `rows` as each column is permuted."""
+        drops = np.zeros(self.matrix.shape[1])
+        judged = rows, rng.permutation(rows), self.labels, self.balanced(rows)
+        splits = tree.links, tree.cuts, tree.subsets
+        permutation_drops(self.matrix, *judged, *splits, tree.shares.argmax(axis=1), drops)
+        return drops
+
+
+@dataclass(frozen=True)
+class Bag:
+    """The weighted rows that a tree learns from."""
+
+    data: Training
+    rows: Indices32
+    bounds: Indices
+    weights: Floats32
+
+    def grow(
+        self, pool: Indices, style: Style, seed: int, prices: Floats = _FREE
+    ) -> tuple[Trees, Floats]:
+        """Give a tree on the columns in `pool`, and the gain of each of its splits."""
+        table = self.data.codes, self.data.edges, self.data.is_category
+        links, cuts, subsets, shares, gains = grow_tree(
+            *table, self.rows, self.bounds, self.weights, pool, prices, style, seed
+        )
+        root = np.array([0 if len(links) else -1], np.int32)
+        return Trees(root, links, cuts, subsets, shares), gains
+
+
+def plain_forest(data: Training, count: int, style: Style, seed: int, n_jobs: int | None) -> Trees:
+    """Grow each tree on a bootstrap sample, with no regard for rare classes."""
+    size, width = data.matrix.shape
+
+    def grow(rng: np.random.Generator) -> Trees:
+        bag = data.bag(data.weights * np.bincount(rng.integers(size, size=size), minlength=size))
+        return bag.grow(np.arange(width), style, int(rng.integers(2**62)))[0]
+
+    return Trees.join(map_threads(grow, np.random.default_rng(seed).spawn(count), n_jobs))
+
+
+def candidate_count(max_features: Any, columns: int) -> int:
+    named = {"auto": 3 * columns**0.5, "sqrt": columns**0.5, "all": columns, None: columns}
+    if isinstance(max_features, str | None) and max_features in named:
+        return max(1, int(named[max_features]))
+    if isinstance(max_features, Integral):
+        return require_count("max_features", max_features)
+    share = require_share('max_features, unless a count, "auto", "sqrt" or "all",', max_features)
+    return max(1, int(share * columns))

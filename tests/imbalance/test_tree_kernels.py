@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from outskirts._kernels.trees import Style
+from outskirts.imbalance import auc, average_precision, class_quotas, deal
+from outskirts.imbalance._costs import best_buy
+from outskirts.imbalance._iefs import kohavi_wolpert
+from outskirts.imbalance._ridge import Ridge, _solve
+from outskirts.imbalance._trees import Training, Trees
+from tests.reference import imbalance as reference
+
+SEEDS = pytest.mark.parametrize("seed", range(6))
+
+
+def training(seed, size=150):
+    """Numbers, a tied column, one with gaps and a category, with two to four classes."""
+    rng = np.random.default_rng(seed)
+    matrix = rng.normal(size=(size, 5))
+    matrix[:, 1] = matrix[:, 1].round()
+    matrix[rng.random(size) < 0.3, 2] = np.nan
+    matrix[:, 4] = rng.choice([0, 1, 2, 3, 9, 200, 255], size)
+    labels = rng.permutation(size) % (2 + seed % 3)
+    return Training.bin(matrix, labels, rng.uniform(0.5, 2, size), np.arange(5) == 4, 1)
+
+
+def grow(data, seed, weights=None, smoothing=0.0):
+    style = Style(3, 1, 3 * (seed % 3), bool(seed % 2), 1000, smoothing)
+    return data.bag(data.weights if weights is None else weights).grow(np.arange(5), style, seed)
+
+
+@SEEDS
+def test_bins_agree_with_their_edges(seed):
+    data = training(seed, 100 + 400 * seed)
+    for values, edges, codes in zip(data.matrix.T[:4], data.edges, data.codes, strict=False):
+        assert_array_equal(codes, np.where(np.isnan(values), 0, np.searchsorted(edges, values) + 1))
+        distinct = len(np.unique(values[~np.isnan(values)]))
+        used = len(np.unique(codes[codes > 0]))
+        assert used == distinct if distinct <= 255 else used > 200
+
+
+def test_a_pile_of_equal_values_gets_a_bin_of_its_own():
+    values = np.r_[np.random.default_rng(0).normal(size=3000), np.zeros(3000)]
+    data = Training.bin(values[:, None], np.arange(6000) % 2, np.ones(6000), np.zeros(1, bool), 1)
+    assert (data.codes[0] == data.codes[0, -1]).sum() == 3000
+
+
+@SEEDS
+def test_a_tree_grown_to_purity_recalls_its_rows_and_gains_all_the_entropy(seed):
+    data = training(seed)
+    tree, gains = grow(data, seed)
+    assert_allclose(reference.vote(tree, data.matrix), np.eye(len(data.by_class))[data.labels])
+    assert gains.sum() == pytest.approx(reference.entropy(data.labels, data.weights), rel=1e-3)
+
+
+@SEEDS
+def test_many_tries_find_the_best_threshold(seed):
+    data = training(seed, 30)
+    _, gains = data.bag(data.weights).grow(np.arange(1), Style(1, 999, 0, False, 99, 0.0, 1), seed)
+    expected = reference.best_gain(data.matrix[:, 0], data.labels, data.weights)
+    assert gains.tolist() == pytest.approx([expected], abs=1e-3)
+
+
+@SEEDS
+def test_joined_trees_vote_as_a_walk_down_each_does(seed):
+    data, queries = training(seed), training(seed + 10, 40).matrix
+    leaf_only = grow(data, 0, data.weights * (data.labels == 0))[0]
+    parts = [grow(data, seed, smoothing=1.0)[0], leaf_only, grow(data, seed + 1)[0]]
+    joined = Trees.join(parts)
+    joined.check_stored()
+    expected = np.mean([reference.vote(part, queries) for part in parts], axis=0)
+    assert_allclose(joined.vote(queries, np.arange(40)), expected, atol=1e-6)
+
+
+@SEEDS
+def test_permutation_drops_equal_those_from_shuffling_each_column(seed):
+    data, rows = training(seed), np.arange(100, 150)
+    tree, _ = grow(data, seed, data.weights * (np.arange(150) < 100))
+    donors = np.random.default_rng(1).permutation(rows)
+    expected = reference.permutation_drops(
+        tree, data.matrix, data.labels, rows, donors, data.balanced(rows)
+    )
+    assert_allclose(
+        data.permutation_drops(tree, rows, np.random.default_rng(1)), expected, atol=1e-9
+    )
+
+
+@SEEDS
+def test_held_out_ridge_scores_equal_those_from_fitting_again(seed):
+    rng = np.random.default_rng(seed)
+    points, targets = rng.normal(size=(40, 8)) / 3, rng.normal(size=(40, 2))
+    problem = (points @ points.T).astype(np.float32), rng.uniform(0.1, 1, 40), targets
+    folds = np.arange(40) % 5
+    expected = reference.held_out_ridge(*problem, folds)
+    assert_allclose(_solve(*problem, folds)[1], expected, atol=1e-3)
+
+
+def test_ridge_scores_follow_their_formulas():
+    data, rows = training(0), np.arange(150)
+    ridge, *_ = Ridge.learn(data, data.weights, rows % 5, np.ones(5, bool), 0)
+    points = ridge.features.of(data.matrix, rows).astype(float)
+    z = np.nan_to_num((data.matrix - ridge.features.centres) * ridge.features.scales)
+    assert_allclose(points[:, :5], 20 * z / (1 + abs(z) / 3), atol=0.501)
+    assert_array_equal(points[:, 5:] > 0, data.matrix[:, 4:] == ridge.features.indicators[:, 1])
+    likeness = 1 / (1 + ((points[:, None] - ridge.references) ** 2).sum(axis=2) / ridge.spread)
+    expected = np.array([points @ ridge.slopes.T, likeness @ ridge.duals.T])
+    assert_allclose(ridge.score(data.matrix, rows), expected + ridge.intercepts[:, None], atol=1e-3)
+
+
+@SEEDS
+def test_kohavi_wolpert_variance_is_a_multiple_of_disagreement(seed):
+    right = np.random.default_rng(seed).random((3 + seed, 50)) < 0.7
+    expected = (len(right) - 1) / (2 * len(right)) * reference.mean_disagreement(right)
+    assert kohavi_wolpert(right, np.full(50, 1 / 50)) == pytest.approx(expected)
+
+
+@SEEDS
+def test_ranking_figures_equal_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    truth, scores, weights = rng.random(99) < 0.3, rng.random(99).round(1), rng.random(99)
+    for ours, theirs in (auc, roc_auc_score), (average_precision, average_precision_score):
+        expected = theirs(truth, scores, sample_weight=weights)
+        assert ours(truth, scores, weights) == pytest.approx(expected)
+
+
+def test_a_budget_buys_the_vital_test_rather_than_many_cheap_ones():
+    values, costs = np.array([10.0, 2, 1.5, 1]), np.array([17.0, 1, 1, 1])
+    assert best_buy(values, costs, 19).tolist() == [True, True, True, False]
+
+
+def test_samples_and_folds_look_after_small_classes():
+    assert class_quotas(np.array([10_000, 30, 5_000]), 900).tolist() == [580, 30, 290]
+    assert class_quotas(np.array([400, 350]), 900).tolist() == [400, 350]
+    labels = np.r_[np.zeros(93, int), np.ones(5, int)]
+    assert sorted(deal(labels, 5, np.random.default_rng(0))[93:]) == [0, 1, 2, 3, 4]
