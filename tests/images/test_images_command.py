@@ -100,8 +100,14 @@ def test_the_report_shows_the_worst_images_even_without_the_good_ones(run_cli, o
     run_cli("apply", "model", "parts/test", "--report", "page.html")
     page = open_report("page.html")
     assert page.inner_text("h1") == "Flagged 5 of 11 images (45.5%)."
-    assert page.locator("figure").count() == 9 and page.locator("tbody tr").count() == 5
+    assert page.locator("figure").count() == 7 and page.locator("tbody tr").count() == 5
     assert "spot/<b>$x$.png" in page.locator("figure h2").all_inner_texts()
+
+
+def test_a_report_of_large_noisy_images_stays_small(run_cli):
+    write(Path("noise"), np.random.default_rng(0).integers(256, size=(8, 224, 224, 3), dtype="u1"))
+    run_cli("images", "noise", "--backbone", BACKBONE, "--report", "page.html")
+    assert Path("page.html").stat().st_size < 5_000_000
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ class WideResNet(nn.Module):
         return self.stages[1](self.stages[0](self.stem(images)))
 
     def _last(self, middle: Tensor) -> Tensor:
-        return self.norm(self.stages[2](middle)).relu().mean((2, 3))
+        return _by_place(self.norm(self.stages[2](middle))).relu().mean(1)
 
 
 class _Block(nn.Module):
@@ -79,5 +79,12 @@ class BiasFreeNet(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         """Give two halves: where things are, and what is there wherever it is."""
         maps = self.body(images)
-        layout = self.layout(functional.adaptive_avg_pool2d(maps, 4).flatten(1))
-        return torch.cat([layout, maps.mean((2, 3))], 1)
+        if maps.shape[2] != 4:
+            maps = functional.adaptive_avg_pool2d(maps, 4)
+        places = _by_place(maps)
+        return torch.cat([self.layout(places.flatten(1)), places.mean(1)], 1)
+
+
+def _by_place(maps: Tensor) -> Tensor:
+    """Give (image, place, channel). Gradients then come back channels-last, which is faster."""
+    return maps.permute(0, 2, 3, 1).flatten(1, 2)

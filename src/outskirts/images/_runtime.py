@@ -27,6 +27,7 @@ class Runtime:
             raise InputError(
                 f'precision must be "auto", "bfloat16" or "float32", not {precision!r}.'
             )
+        _keep_freed_memory()
         place = _device(device)
         short = precision == "bfloat16" or (precision == "auto" and _has_bfloat16(place))
         return cls(place, torch.bfloat16 if short else torch.float32, thread_count(n_jobs))
@@ -57,6 +58,14 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def _keep_freed_memory() -> None:
+    """Free one large block, untouched. glibc then keeps twice as much for reuse.
+
+    Otherwise it hands each step's activations back to the system, and faults them in again.
+    """
+    torch.empty(31 << 20, dtype=torch.uint8)
 
 
 def _device(name: str) -> torch.device:

@@ -89,6 +89,10 @@ class Images:
         return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
     def read(self, index: int, conversion: Conversion) -> Pixels | None:
+        item = self.items[index]
+        shape = conversion.height, conversion.width, 3
+        if isinstance(item, np.ndarray) and (item.dtype, item.shape) == (np.uint8, shape):
+            return np.array(item, order="C")
         image = self.open(index)
         return None if image is None else conversion.apply(image)
 

@@ -39,8 +39,8 @@ class MomentumSVDD(TrainedEstimator):
         *,
         pretrain: bool = True,
         momentum: float | None = 0.9,
-        pretrain_steps: int = 300,
-        steps: int = 60,
+        pretrain_steps: int = 120,
+        steps: int = 30,
         width: float = 2,
         image_size: int = 32,
         batch_size: int = 64,
@@ -87,16 +87,17 @@ class MomentumSVDD(TrainedEstimator):
             )
 
         def pretraining_loss(images: Tensor) -> Tensor:
-            return redundancy(*views(trainer.varied(images, **_VARIATION)))
+            return _layout_redundancy(*views(trainer.varied(images, **_VARIATION)))
 
         if self.pretrain:
             count = require_count("pretrain_steps", self.pretrain_steps)
             trainer.train(
                 pretraining_loss, count, [adamw(weights, _PRETRAINING_RATE)], "Pretraining"
             )
+        # Without pretraining, the batch norms' running means need more batches to settle.
+        batches = islice(trainer.batches(), 8 if self.pretrain else 30)
         with torch.no_grad():
-            # Enough batches, too, for the batch norms' running means to settle.
-            start = torch.cat([views(b)[0] for b in islice(trainer.batches(), 30)])
+            start = torch.cat([views(batch)[0] for batch in batches])
         centre, spread = _Centre(start.mean(0), momentum, trainer.epoch_steps), start.var(0) + 1e-12
 
         def loss(images: Tensor) -> Tensor:
@@ -104,7 +105,7 @@ class MomentumSVDD(TrainedEstimator):
             distance = ((plain - centre.place).square() / spread).mean()
             centre.observe(plain.detach())
             # Alone, the distance would shrink the very differences that pretraining taught.
-            return distance + redundancy(plain, varied) if self.pretrain else distance
+            return distance + _layout_redundancy(plain, varied) if self.pretrain else distance
 
         trainer.train(loss, steps, [adamw(weights, _RATE)], "Training")
         self.centre_ = centre.place.cpu().numpy()
@@ -138,6 +139,11 @@ class _Centre:
         if len(self._means) == self._epoch_steps:
             self.place = torch.stack(self._means).mean(0).lerp(self.place, self._momentum)
             self._means.clear()
+
+
+def _layout_redundancy(*views: Tensor) -> Tensor:
+    """Leave the other half free. Made independent, its features tell objects apart less well."""
+    return redundancy(*(view.chunk(2, 1)[0] for view in views))
 
 
 def redundancy(first: Tensor, second: Tensor) -> Tensor:

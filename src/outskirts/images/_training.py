@@ -71,7 +71,7 @@ class Trainer:
 
 
 def adamw(parameters: Iterable[Tensor], rate: float) -> torch.optim.AdamW:
-    return torch.optim.AdamW(parameters, rate, weight_decay=_DECAY, foreach=True)
+    return torch.optim.AdamW(parameters, rate, weight_decay=_DECAY, fused=True)
 
 
 class FilterMuon(torch.optim.Optimizer):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -52,6 +53,10 @@ class TransformationNet(TrainedEstimator):
     docs/images.md describes the parameters.
     """
 
+    origin_: NDArray[np.float32]
+    axes_: list[NDArray[np.float32]]
+    centres_: list[NDArray[np.float32]]
+
     def __init__(
         self,
         *,
@@ -87,9 +92,9 @@ class TransformationNet(TrainedEstimator):
         super().check_stored()
         recipe = self._recipe()
         count, channels = recipe.transformations, base_channels(recipe.width)
-        require(len(self.origins_) == len(self.axes_) == len(self.centres_) == 2, "the centres")
+        require(len(self.axes_) == len(self.centres_) == 2, "the centres")
+        require_array(self.origin_, np.float32, (12 * channels,), finite=True)
         for level, size in enumerate((4 * channels, 8 * channels)):
-            require_array(self.origins_[level], np.float32, (size,), finite=True)
             require_array(self.axes_[level], np.float32, (count, size, size), finite=True)
             require_array(self.centres_[level], np.float32, (count, 1, size), finite=True)
 
@@ -144,23 +149,25 @@ class TransformationNet(TrainedEstimator):
             return torch.stack([torch.cat(network.features(c), 1) for c in copies], 1).float().cpu()
 
     def _summarise(self, features: Tensor) -> None:
-        self.origins_, self.axes_, self.centres_ = [], [], []
-        for level in _levels(features):
-            origin, centres = level.mean((0, 1)), level.mean(1, keepdim=True)
+        # The last level is compared by what sets the transformations apart, so its mean goes.
+        origin = features.mean((0, 1))
+        origin[len(origin) // 3 :] = 0
+        self.origin_, self.axes_, self.centres_ = origin.numpy(), [], []
+        for level in _levels(features - origin):
+            centres = level.mean(1, keepdim=True)
             axes = torch.stack([whitening(rows, _RIDGE) for rows in level - centres])
-            self.origins_.append(origin.numpy())
             self.axes_.append(axes.numpy())
-            self.centres_.append(((centres - origin) @ axes).numpy())
+            self.centres_.append((centres @ axes).numpy())
 
     def _distances(self, features: Tensor) -> Tensor:
-        """Give the mean cosine distance from each whitened copy to its transformation's centre."""
-        similarities = []
-        for level, *stored in zip(
-            _levels(features), self.origins_, self.axes_, self.centres_, strict=True
-        ):
-            origin, axes, centres = map(torch.from_numpy, stored)
-            similarities.append(functional.cosine_similarity((level - origin) @ axes, centres, 2))
-        return 1 - torch.cat(similarities).mean(0)
+        """Give the geometric mean, over the levels, of the copies' cosine distances to centres."""
+        levels, distances = _levels(features - torch.from_numpy(self.origin_)), []
+        for level, *stored in zip(levels, self.axes_, self.centres_, strict=True):
+            axes, centres = map(torch.from_numpy, stored)
+            # Unlike 1 - cosine, this keeps its digits at small angles.
+            gaps = functional.normalize(level @ axes, dim=2) - functional.normalize(centres, dim=2)
+            distances.append(gaps.square().sum(2).mean(0) / 2)
+        return torch.stack(distances).prod(0).sqrt()
 
 
 def transformed(images: Tensor, mirrored: bool, shift: tuple[int, ...], turns: int) -> Tensor:

@@ -15,7 +15,7 @@ from outskirts._core.errors import InputError
 from outskirts._core.files import atomic_path
 
 _GOOD_NAMES = ("good", "ok", "normal")
-_PICTURED = 8
+_PICTURED = 6  # Even pure noise then fits in 5 MB.
 
 
 @dataclass

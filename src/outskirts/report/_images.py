@@ -11,8 +11,8 @@ from PIL import Image
 
 from outskirts.report._style import new_axes
 
-# On the heat map's scale, where a typical good image peaks near 1. A fixed scale leaves a good
-# image clear, where stretching each map to its own range would always show a hot spot.
+# On the heat map's scale, where a typical good image peaks near 1. These floors leave a good image
+# clear, where stretching each map to its own range would always show a hot spot.
 _CLEAR, _HOTTEST = 0.95, 1.5
 _GAP = 0.04  # Of an image's width.
 
@@ -22,11 +22,11 @@ def plot_finding(finding: Any) -> Figure:
     panels = {"image": finding.image}
     if finding.heatmap is not None:
         panels |= {"where it is unusual": _overlaid(finding), "nearest good image": finding.nearest}
-    height = len(finding.image) / finding.image.shape[1]
-    with new_axes(height=0.35 + 1.7 * min(height, 2)) as (figure, axes):
+    height, width = np.divide(finding.image.shape[:2], max(finding.image.shape[:2]))
+    with new_axes(height=0.35 + 1.7 * height) as (figure, axes):
         for position, (title, pixels) in enumerate(panels.items()):
             left = position * (1 + _GAP)
-            axes.imshow(pixels, extent=(left, left + 1, 0, height), aspect="auto")
+            axes.imshow(pixels, extent=(left, left + width, 0, height))
             axes.annotate(title, (left, height), (0, 4), textcoords="offset points")
         axes.set(xlim=(0, 3 + 2 * _GAP), ylim=(0, height))
         axes.set_axis_off()
@@ -39,7 +39,9 @@ def write_heatmap(finding: Any, path: Path) -> None:
 
 
 def _overlaid(finding: Any) -> NDArray[np.uint8]:
-    heat = np.clip((finding.heatmap - _CLEAR) / (_HOTTEST - _CLEAR), 0, 1)
+    peak = finding.heatmap.max()
+    clear, hottest = max(_CLEAR, peak / 2), max(_HOTTEST, peak)
+    heat = np.clip((finding.heatmap - clear) / (hottest - clear), 0, 1)
     colours = matplotlib.colormaps["autumn_r"](heat, bytes=True)[..., :3]
     cover = 0.6 * np.minimum(3 * heat, 1)[..., None]
     grey = finding.image.mean(2, keepdims=True)  # The image's own reds would pass for heat.
