@@ -27,17 +27,22 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     gc.disable()  # A command makes few cycles, and collecting during imports costs a tenth of it.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # Unwind, so temporary files go.
+    signals: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        signals.append(number)
+        sys.exit(128 + number)  # Unwind, so that temporary files go.
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
     try:
         status = build_app()(sys.argv[1:] or ["--help"], "outskirts", standalone_mode=False)
     except typer.TyperException as error:
         print_error(ValueError(getattr(error, "format_message", error.__str__)()))
         status = 2
     except Exception as error:
-        # DuckDB wraps a signal that arrives during a query.
-        stopped = isinstance(error.__cause__ or error.__context__, KeyboardInterrupt | SystemExit)
-        if not stopped:
+        if not signals:  # DuckDB turns a signal during a query into an error of its own.
             print_error(ValueError(f"unexpected {type(error).__name__}: {error}"))
-        status = 130 if stopped else 2
+        status = 128 + signals[0] if signals else 2
     gc.freeze()  # Nor is there any need to collect at exit.
     sys.exit(status)
