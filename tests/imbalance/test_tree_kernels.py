@@ -98,13 +98,15 @@ def test_held_out_ridge_scores_equal_those_from_fitting_again(seed):
 
 def test_ridge_scores_follow_their_formulas():
     data, rows = training(0), np.arange(150)
-    ridge, *_ = Ridge.learn(data, data.weights, rows % 5, np.ones(5, bool), 0)
+    ridge, *_ = Ridge.learn(
+        data, data.weights, rows % 5, np.ones(5, bool), rows, np.random.default_rng(0)
+    )
     points = ridge.features.of(data.matrix, rows).astype(float)
     z = np.nan_to_num((data.matrix - ridge.features.centres) * ridge.features.scales)
     assert_allclose(points[:, :5], 20 * z / (1 + abs(z) / 3), atol=0.501)
     assert_array_equal(points[:, 5:] > 0, data.matrix[:, 4:] == ridge.features.indicators[:, 1])
     likeness = 1 / (1 + ((points[:, None] - ridge.references) ** 2).sum(axis=2) / ridge.spread)
-    expected = np.array([points @ ridge.slopes.T, likeness @ ridge.duals.T])
+    expected = np.array([*(points @ ridge.slopes.mT), likeness @ ridge.duals.T])
     assert_allclose(ridge.score(data.matrix, rows), expected + ridge.intercepts[:, None], atol=1e-3)
 
 

@@ -44,11 +44,9 @@ def assign_bins(columns: Floats, edges: Floats, codes: Bytes) -> None:
     """Give each cell 1 plus the number of edges below it. `edges` has 256 entries a column."""
     for column in range(len(columns)):
         values, cuts, out = columns[column], edges[column], codes[column]
-        out[:] = 0
-        # One step of every cell's binary search at a time, so that no step waits for the last.
-        for step in (128, 64, 32, 16, 8, 4, 2, 1):
-            if cuts[step - 1] < np.inf:
-                for i in range(len(values)):
-                    out[i] += step * (values[i] > cuts[np.uint64(out[i] + step - 1)])
         for i in range(len(values)):
-            out[i] += values[i] == values[i]
+            value, below = values[i], np.uint64(0)
+            for halving in range(8):
+                step = np.uint64(128 >> halving)
+                below += step * np.uint64(value > cuts[below + step - np.uint64(1)])
+            out[i] = below + np.uint64(value == value)

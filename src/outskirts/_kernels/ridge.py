@@ -44,7 +44,8 @@ def to_similarity(products: Floats32, features: Floats32, norms: Floats32, sprea
         for j in range(features.shape[1]):
             own += features[i, j] * features[i, j]
         for j in range(len(row)):
-            row[j] = width / (width + (own + norms[j] - np.float32(2) * row[j]))
+            squared = max(own + norms[j] - np.float32(2) * row[j], np.float32(0))
+            row[j] = width / (width + squared)
 
 
 @kernel(fastmath=_REORDER)

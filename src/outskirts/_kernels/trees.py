@@ -15,6 +15,9 @@ from outskirts._core.kernel import kernel
 
 MISSING_LEFT, MISSING_RIGHT, FIRST_SUBSET = 0, 1, 2
 
+_LOG_TWO, _HALF_ROOT_TWO = float(np.log(2)), int(np.sqrt(0.5).view(np.int64))
+_PERFECT = 1e-4  # The share of a node's entropy that rounding can leave after a perfect split.
+
 u64 = np.uint64
 
 
@@ -43,31 +46,34 @@ class _Sample(NamedTuple):
     state: np.ndarray
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _uniform(state: np.ndarray) -> float:
     state[0] = state[0] * u64(6364136223846793005) + u64(1442695040888963407)
     return np.int64(state[0] >> u64(11)) * 2.0**-53
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True, fastmath={"contract"})
+def _x_log_x(x: float) -> float:
+    """Give x log x to five digits, from the exponent's bits and a short series."""
+    bits = np.float64(max(x, 1e-30)).view(np.int64)
+    exponent = (bits - _HALF_ROOT_TWO) >> 52
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+    s = (mantissa - 1) / (mantissa + 1)
+    return x * (exponent * _LOG_TWO + s * (2 + s * s * (2 / 3 + s * s * 0.4)))
+
+
+@kernel(_nrt=False, forceinline=True)
 def _gain(right: Floats, totals: Floats) -> float:
-    """Give the fall in weighted entropy, but for the node's own, which all its splits share."""
+    """Give minus the weighted entropy that is left after a split: 0 if both sides are pure."""
     gain = on_left = on_right = 0.0
     for k in range(len(totals)):
-        r, rest = right[k], totals[k] - right[k]
-        on_left, on_right = on_left + rest, on_right + r
-        if r > 0:
-            gain += r * np.log(np.float32(r))
-        if rest > 0:
-            gain += rest * np.log(np.float32(rest))
-    if on_right > 0:
-        gain -= on_right * np.log(np.float32(on_right))
-    if on_left > 0:
-        gain -= on_left * np.log(np.float32(on_left))
-    return gain
+        sent, kept = min(right[k], totals[k]), max(totals[k] - right[k], 0.0)
+        on_left, on_right = on_left + kept, on_right + sent
+        gain += _x_log_x(sent) + _x_log_x(kept)
+    return gain - _x_log_x(on_right) - _x_log_x(on_left)
 
 
-@kernel(_nrt=False, fastmath={"reassoc", "nsz", "contract"})
+@kernel(_nrt=False, forceinline=True, fastmath={"reassoc", "nsz", "contract"})
 def _try_thresholds(
     sample: _Sample, codes: Bytes, edges: Floats, tries: int, by_value: bool
 ) -> tuple[float, int, int]:
@@ -262,7 +268,8 @@ def grow_tree(
                 paid_at[links[above, 0]], above = visit, parents[above]
             tried = 0.0
             for place in range(len(pool)):
-                if tried >= style.candidates and column >= 0:
+                perfect = best > (_PERFECT - 1) * unsplit
+                if column >= 0 and (tried >= style.candidates or perfect):
                     break
                 other = place + int(_uniform(sample.state) * (len(pool) - place))
                 j = pool[other]

@@ -21,29 +21,36 @@ def _child(links: Indices32, cuts: Floats, subsets: Bytes, node: np.uint32, valu
     return links[node, u64(2) + u64(right)]
 
 
-@kernel(_nrt=False)
+@kernel(forceinline=True)
 def _find_leaves(
-    matrix: Floats,
-    rows: Indices,
+    cells: Floats,
+    starts: Indices,
     root: int,
     links: Indices32,
     cuts: Floats,
     subsets: Bytes,
+    moving: np.ndarray,
     at: Indices32,
-    moving: Indices32,
+    plain: bool,
 ) -> None:
-    """Move all rows one step at a time, so that their loads overlap and no branch is guessed."""
-    for i in range(len(rows)):
-        at[i], moving[i] = root, i
-    count = u64(len(rows) if root >= 0 else 0)
+    """Move all rows one step at a time, so that their loads overlap and no branch is guessed.
+
+    `plain` promises that there are no categories or missing cells to look out for.
+    """
+    flat = links.reshape(-1)
+    for i in range(len(starts)):
+        at[i], moving[i] = root, (root << 32) + i
+    count = u64(len(starts) if root >= 0 else 0)
     while count:
         kept = u64(0)
         for place in range(count):
-            row = u32(moving[place])
-            node = u32(at[row])
-            value = matrix[u64(rows[row]), u32(links[node, 0])]
-            child = _child(links, cuts, subsets, node, value)
-            at[row], moving[kept] = child, row
+            node, row = u64(moving[place] >> 32), u32(moving[place])
+            value = cells[u64(starts[row] + flat[u64(4) * node])]
+            if plain:
+                child = flat[u64(4) * node + u64(2) + u64(value > cuts[node])]
+            else:
+                child = _child(links, cuts, subsets, u32(node), value)
+            at[row], moving[kept] = child, (child << 32) + row
             kept += u64(child >= 0)
         count = kept
 
@@ -60,15 +67,27 @@ def add_shares(
     totals: Floats,
 ) -> None:
     """Add each tree's class shares for `rows` to `totals`, which has a row for each class."""
-    block = min(max(_BLOCK_CELLS // matrix.shape[1], _LEAST_BLOCK), _MOST_BLOCK)
-    at, moving = np.empty(block, np.int32), np.empty(block, np.int32)
-    for start in range(0, len(rows), block):
-        some = rows[start : start + block]
+    width, cells = matrix.shape[1], matrix.reshape(-1)
+    block = min(max(_BLOCK_CELLS // width, _LEAST_BLOCK), _MOST_BLOCK)
+    at, moving, room = (
+        np.empty(block, np.int32),
+        np.empty(block, np.int64),
+        np.empty(block, np.int64),
+    )
+    for first in range(0, len(rows), block):
+        starts, gaps = room[: min(block, len(rows) - first)], 0
+        for i in range(len(starts)):
+            starts[i] = rows[first + i] * width
+            for j in range(u64(starts[i]), u64(starts[i] + width)):
+                gaps += cells[j] != cells[j]
         for root in roots:
-            _find_leaves(matrix, some, root, links, cuts, subsets, at, moving)
+            if gaps or len(subsets):
+                _find_leaves(cells, starts, root, links, cuts, subsets, moving, at, False)
+            else:
+                _find_leaves(cells, starts, root, links, cuts, subsets, moving, at, True)
             for k in range(len(totals)):
-                for i in range(len(some)):
-                    totals[u64(k), u64(start + i)] += shares[u32(~at[i]), u64(k)]
+                for i in range(len(starts)):
+                    totals[u64(k), u64(first + i)] += shares[u32(~at[i]), u64(k)]
 
 
 @kernel

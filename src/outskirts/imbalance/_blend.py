@@ -10,9 +10,9 @@ from scipy.special import expit, log_softmax
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.stored import require_array
 
-_PULL_TO_MIX, _PULL_TO_SLOPE, _USUAL_SLOPE, _LEAST_SLOPE = 2.0, 0.1, 2.0, 0.02
+_PULL_TO_MIX, _PULL_TO_SLOPE, _USUAL_SLOPE, _LEAST_SLOPE = 1.5, 0.1, 2.0, 0.02
 _LEAST_SHARE = 0.1  # A member that would have less of the blend is not worth scoring.
-_SOFTNESS, _PULL_TO_BAYES = 0.5, 0.25
+_SOFTNESS, _PULL_TO_BAYES = 0.5, 1.0
 
 
 @dataclass(frozen=True)

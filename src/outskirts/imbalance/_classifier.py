@@ -10,9 +10,8 @@ from outskirts._core.stored import require, require_array
 from outskirts._core.threads import map_ranges
 from outskirts.imbalance._blend import Blend, decision_weights
 from outskirts.imbalance._labelled import LabelledEstimator
-from outskirts.imbalance._trees import Training, Trees
+from outskirts.imbalance._trees import Trees
 
-_CALIBRATION_ROWS = 6000
 _LEAST_SCORED_ROWS = 256
 
 
@@ -59,10 +58,6 @@ class RareClassifier(ClassifierMixin, LabelledEstimator):
     def _scores(self, matrix: Floats, rows: Indices) -> Floats:
         """Give scores by member, row and class."""
         return vote_scores(self.trees_.vote(matrix, rows))[None]
-
-    def _calibration_rows(self, data: Training, rng: np.random.Generator) -> tuple[Indices, Floats]:
-        rows, kept_share = data.sample(_CALIBRATION_ROWS, rng)
-        return rows, data.weights[rows] / kept_share
 
     def _calibrate(
         self, scores: Floats, labels: Indices, weights: Floats, costs: Floats, mix: Floats

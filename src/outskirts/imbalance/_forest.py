@@ -18,11 +18,12 @@ from outskirts.imbalance._sampling import deal
 from outskirts.imbalance._trees import FOLDS, Bag, Training, Trees, candidate_count
 from outskirts.neighbors._products import _serial_blas
 
-_STAGES = (0.25, 1.0)  # The share of the trees grown by the end of each stage.
+_STAGES = (0.2, 0.4, 0.6, 1.0)  # The share of the trees grown by the end of each stage.
 _FAVOURED = 3  # Draws that follow earlier gains, for each draw that is blind.
-_JUDGED_ROWS, _REFINEMENTS, _SMOOTHING = 128, 6, 1.0
-_MIX = np.array([2.0, 0.5, 1.0])
+_JUDGED_ROWS, _REFINEMENTS, _SMOOTHING = 128, 6, 0.5
+_MIX = np.array([2.0, 0.5, 0.5, 1.0])
 _BUDGET_ROUNDS = 3
+_CALIBRATION_CELLS, _CALIBRATION_ROWS = 3_000_000, (1000, 12_000)
 
 
 class CostSensitiveForest(RareClassifier):
@@ -38,8 +39,8 @@ class CostSensitiveForest(RareClassifier):
     test_costs : What each column costs to measure, as a list or by name.
     budget : The most that all the columns used may cost together.
     max_features : The columns tried at each split: a count, a share, "sqrt", "all", or "auto"
-        for three times the square root of their number.
-    blend : Whether to mix in two ridge models, where they help out of bag.
+        for three times the square root of their number, but at most 64 more than that root.
+    blend : Whether to mix in three smooth models, where they help out of bag.
     random_state : The default makes a rerun repeat.
     n_jobs : The number of threads. By default, one for each core.
     """
@@ -77,21 +78,35 @@ class CostSensitiveForest(RareClassifier):
         folds = deal(data.labels, FOLDS, rng)
         bags = [data.bag(weights * (folds != fold)) for fold in range(FOLDS)]
         allowed = self._affordable(bags, folds, test_costs, rng)
-        groves = self._grow(bags, allowed, test_costs, rng)
+        rows, kept_share = data.sample(_calibration_size(len(allowed)), rng)
+        tree_rng, ridge_rng = rng.spawn(2)
+
+        def smooth_members() -> tuple[Ridge | None, list[Floats]]:
+            if not self.blend:
+                return None, []
+            ridge, scores = Ridge.learn(data, weights, folds, allowed, rows, ridge_rng)
+            return ridge, list(scores)
+
+        tasks: list[Any] = [smooth_members, lambda: self._grow(bags, allowed, test_costs, tree_rng)]
+        with _serial_blas():
+            (ridge, smooth), groves = map_threads(lambda task: task(), tasks, self.n_jobs)
+            scores = np.array([self._out_of_bag(data, groves, folds, rows), *smooth])
+            judged = data.labels[rows], data.weights[rows] / kept_share
+            self._calibrate(scores, *judged, costs, _MIX[: len(scores)])
         self.trees_ = Trees.join([tree for grove in groves for tree in grove.trees])
+        self.ridge_: Ridge | None = None
+        if self.blend_.slopes[1:].any():
+            self.ridge_ = ridge if self.blend_.slopes[-1] else ridge.without_similarity()
         gains = np.sum([grove.gains for grove in groves], axis=0)
         self.feature_importances_ = gains / (gains.sum() or 1)
         split_on = np.bincount(self.trees_.columns, minlength=len(allowed)) > 0
-        allowed &= split_on | (test_costs == 0)
-        with _serial_blas():
-            self._blend_members(data, groves, weights, folds, allowed, costs, rng)
         self.used_columns_ = allowed if self.ridge_ else split_on
         self.test_cost_ = float(test_costs[self.used_columns_].sum())
         return self
 
     @property
     def member_shares_(self) -> dict[str, float]:
-        """How much of the answer comes from the trees, and from each ridge model."""
+        """How much of the answer comes from the trees, and from each smooth model."""
         return dict(zip(("trees", *MEMBERS), self.blend_.shares.tolist(), strict=False))
 
     def check_stored(self) -> None:
@@ -100,7 +115,7 @@ class CostSensitiveForest(RareClassifier):
         if self.ridge_ is not None:
             require(isinstance(self.ridge_, Ridge), "the ridge model")
             require(len(self.ridge_.features.centres) == self.n_features_in_, "the ridge's width")
-            require(len(self.ridge_.slopes) == len(self.classes_), "the ridge's classes")
+            require(len(self.ridge_.duals) == len(self.classes_), "the ridge's classes")
 
     def stored_state(self) -> dict[str, Any]:
         """Costs may have come as a pandas Series, which a model file cannot hold."""
@@ -163,36 +178,17 @@ class CostSensitiveForest(RareClassifier):
             allowed[allowed.copy()] = best_buy(values, test_costs[allowed], limit)
         return allowed
 
-    def _blend_members(
-        self,
-        data: Training,
-        groves: list["_Grove"],
-        weights: Floats,
-        folds: Indices,
-        allowed: Mask,
-        costs: Floats,
-        rng: np.random.Generator,
-    ) -> None:
-        rows, row_weights = self._calibration_rows(data, rng)
-        scores = np.empty((1 + len(MEMBERS) * self.blend, len(rows), len(self.classes_)))
+    def _out_of_bag(
+        self, data: Training, groves: list["_Grove"], folds: Indices, rows: Indices
+    ) -> Floats:
+        shares = np.empty((len(rows), len(self.classes_)))
 
         def vote(fold: int) -> None:
             held_out = folds[rows] == fold
-            shares = Trees.join(groves[fold].trees).vote(data.matrix, rows[held_out])
-            scores[0, held_out] = vote_scores(shares)
+            shares[held_out] = Trees.join(groves[fold].trees).vote(data.matrix, rows[held_out])
 
         map_threads(vote, range(FOLDS), self.n_jobs)
-        self.ridge_ = None
-        if self.blend:
-            ridge, fitted, out_of_fold = Ridge.learn(
-                data, weights, folds, allowed, int(rng.integers(2**62))
-            )
-            seen = np.isin(rows, fitted)
-            scores[1:, seen] = out_of_fold[:, np.searchsorted(fitted, rows[seen])]
-            scores[1:, ~seen] = ridge.score(data.matrix, rows[~seen])
-        self._calibrate(scores, data.labels[rows], row_weights, costs, _MIX[: len(scores)])
-        if self.blend_.slopes[1:].any():
-            self.ridge_ = ridge if self.blend_.slopes[-1] else ridge.without_similarity()
+        return vote_scores(shares)
 
     def _map_rows(self, task: Any, size: int) -> list[Any]:
         with _serial_blas():
@@ -201,6 +197,10 @@ class CostSensitiveForest(RareClassifier):
     def _scores(self, matrix: Floats, rows: Indices) -> Floats:
         votes = super()._scores(matrix, rows)
         return np.concatenate([votes, self.ridge_.score(matrix, rows)]) if self.ridge_ else votes
+
+
+def _calibration_size(columns: int) -> int:
+    return int(np.clip(_CALIBRATION_CELLS // columns, *_CALIBRATION_ROWS))
 
 
 @dataclass

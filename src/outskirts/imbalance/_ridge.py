@@ -11,9 +11,11 @@ from outskirts._core.stored import require, require_array
 from outskirts._kernels.ridge import squash, to_similarity, weigh
 from outskirts.imbalance._trees import Training
 
-MEMBERS = ("linear", "similarity")
+MEMBERS = ("linear", "centroids", "similarity")
 
-_REFERENCES, _MEDIAN_ROWS, _INDICATED_LEVELS = 800, 101, 32
+_REFERENCE_CELLS, _FEWEST_REFERENCES, _MOST_REFERENCES = 2**20, 300, 800
+_MEDIAN_ROWS, _INDICATED_LEVELS = 101, 32
+_SHARPNESS = 3
 _LINEAR_PENALTY, _SIMILARITY_PENALTY, _SPREAD = 0.3, 0.05, 2.0
 _CHUNK_CELLS, _LEAST_CHUNK_ROWS = 2**17, 96
 
@@ -62,7 +64,7 @@ class Features:
 
 @dataclass(frozen=True)
 class Ridge:
-    """Two ridge regressions of the classes: on the features, and on likeness to reference rows."""
+    """Ridge regression on the features, shrunken centroids, and ridge regression on likeness."""
 
     features: Features
     slopes: Floats32
@@ -74,10 +76,17 @@ class Ridge:
 
     @classmethod
     def learn(
-        cls, data: Training, weights: Floats, folds: Indices, allowed: Mask, seed: int
-    ) -> tuple[Self, Indices, Floats]:
-        """Fit on a sample that keeps the rare rows. Give it too, and its out-of-fold scores."""
-        rows, kept_share = data.sample(_REFERENCES, np.random.default_rng(seed))
+        cls,
+        data: Training,
+        weights: Floats,
+        folds: Indices,
+        allowed: Mask,
+        judged: Indices,
+        rng: np.random.Generator,
+    ) -> tuple[Self, Floats]:
+        """Fit on a sample that keeps the rare rows. Give held-out scores for `judged`."""
+        most = np.clip(_REFERENCE_CELLS // len(allowed), _FEWEST_REFERENCES, _MOST_REFERENCES)
+        rows, kept_share = data.sample(int(most), rng)
         features = Features.learn(data.matrix[rows], data.is_category, allowed)
         points = features.of(data.matrix, rows)
         weights = weights[rows] / np.sqrt(kept_share)
@@ -89,14 +98,22 @@ class Ridge:
         variance = max(float(norms.mean() - means.mean()), 1.0)
         centred = (products - means - (means - means.mean())[:, None]) / variance
         linear, linear_scores = _solve(centred, _LINEAR_PENALTY / weights, targets, folds[rows])
-        to_similarity(products, points, norms, _SPREAD * variance)
+        spread = _SPREAD * variance
+        to_similarity(products, points, norms, spread)
         duals, scores = _solve(products, _SIMILARITY_PENALTY / weights, targets, folds[rows])
         centre = points.mean(axis=0)
-        slopes = (linear @ points - np.outer(linear.sum(axis=1), centre)) / variance
-        intercepts = np.array([linear.sum(axis=1) - slopes @ centre, duals.sum(axis=1)], np.float64)
         references = points.astype(np.int8)
-        model = cls(features, slopes, references, norms, _SPREAD * variance, duals, intercepts)
-        return model, rows, np.array([linear_scores, scores])
+        points -= centre
+        sparse, sparse_scores = _centroids(points, data.labels[rows], folds[rows], len(linear))
+        slopes = np.array([linear @ points / variance, sparse], np.float32)
+        intercepts = np.array([linear.sum(axis=1), np.zeros(len(sparse)), duals.sum(axis=1)])
+        intercepts[:2] -= slopes @ centre
+        model = cls(features, slopes, references, norms, spread, duals, intercepts)
+        held_out, seen = np.empty((len(MEMBERS), len(judged), len(duals))), np.isin(judged, rows)
+        out_of_fold = np.array([linear_scores, sparse_scores, scores])
+        held_out[:, seen] = out_of_fold[:, np.searchsorted(rows, judged[seen])]
+        held_out[:, ~seen] = model.score(data.matrix, judged[~seen])
+        return model, held_out
 
     def without_similarity(self) -> Self:
         """Drop the part that is slow to score."""
@@ -105,28 +122,56 @@ class Ridge:
 
     def score(self, matrix: Floats, rows: Indices) -> Floats:
         """Give scores by member, row and class."""
-        scores = np.zeros((len(MEMBERS), len(rows), len(self.slopes)))
+        scores = np.zeros((len(MEMBERS), len(rows), len(self.duals)))
         references = self.references.astype(np.float32)
         step = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // max(references.shape))
         for start in range(0, len(rows), step):
             some = slice(start, start + step)
             points = self.features.of(matrix, rows[some])
-            weigh(points, self.slopes, scores[0, some])
+            for member, slopes in enumerate(self.slopes):
+                weigh(points, slopes, scores[member, some])
             if len(references):
                 products = points @ references.T
                 to_similarity(products, points, self.norms, self.spread)
-                weigh(products, self.duals, scores[1, some])
+                weigh(products, self.duals, scores[-1, some])
         return scores + self.intercepts[:, None]
 
     def check_stored(self) -> None:
         require(isinstance(self.features, Features), "the features")
         require(isinstance(self.spread, float) and self.spread > 0, "the spread")
         width = len(self.features.sources)
-        require_array(self.slopes, np.float32, (None, width), finite=True)
+        require_array(self.slopes, np.float32, (2, None, width), finite=True)
+        classes = self.slopes.shape[1]
         require_array(self.references, np.int8, (None, width))
         require_array(self.norms, np.float32, (len(self.references),), finite=True)
-        require_array(self.duals, np.float32, (len(self.slopes), len(self.norms)), finite=True)
-        require_array(self.intercepts, np.float64, (len(MEMBERS), len(self.slopes)), finite=True)
+        require_array(self.duals, np.float32, (classes, len(self.norms)), finite=True)
+        require_array(self.intercepts, np.float64, (len(MEMBERS), classes), finite=True)
+
+
+def _centroids(
+    points: Floats32, labels: Indices, folds: Indices, classes: int
+) -> tuple[Floats, Floats]:
+    """Weigh each centred feature by a power of its t statistic, so that the few clear ones lead.
+
+    Give the mean weights over the folds, and each row's score under those that left it out.
+    """
+    spread = np.sqrt(np.einsum("ij,ij->j", points, points) / len(points))
+    spread += 0.1 * np.median(spread) + 1e-6
+    members, scores, found = (
+        np.eye(classes, dtype=np.float32)[labels],
+        np.empty((len(labels), classes)),
+        [],
+    )
+    for fold in np.unique(folds):
+        inside, outside = (side * (folds != fold)[:, None] for side in (members, 1 - members))
+        contrasts = inside / inside.sum(axis=0).clip(1) - outside / outside.sum(axis=0).clip(1)
+        gaps = contrasts.T @ points / spread
+        found.append(gaps * np.abs(gaps) ** _SHARPNESS / spread)
+        projected = points @ found[-1].T
+        scale = projected.std(axis=0) + 1e-9
+        found[-1] /= scale[:, None]
+        scores[folds == fold] = projected[folds == fold] / scale
+    return np.mean(found, axis=0), scores
 
 
 def _solve(

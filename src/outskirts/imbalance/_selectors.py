@@ -19,7 +19,7 @@ from outskirts.imbalance._metrics import mean_auc
 from outskirts.imbalance._ridge import Features
 from outskirts.imbalance._trees import Training, candidate_count
 
-_JUDGED_ROWS, _CUTS, _REFINEMENTS = 128, 2, 8
+_JUDGED_ROWS, _REFINEMENTS = 256, 8
 _BAGGED_ROWS, _SCORED_ROWS = 5000, 3000
 _FILTER_LEVEL = 0.01
 
@@ -109,7 +109,7 @@ class BRFVS(Selector):
     ) -> tuple[Floats, Mask]:
         size, width = data.matrix.shape
         candidates = candidate_count(self.max_features, width)
-        style = Style(candidates, _CUTS, _REFINEMENTS, False, _JUDGED_ROWS, 0.0)
+        style = Style(candidates, 1, _REFINEMENTS, False, _JUDGED_ROWS, 0.0)
 
         def judge(rng: np.random.Generator) -> tuple[Indices, Indices, Floats]:
             drawn = [rng.choice(rows, min(len(rows), _BAGGED_ROWS)) for rows in data.by_class]
@@ -239,7 +239,7 @@ class PREE(Selector):
     def _losses(self, data: Training, typical: Floats, rng: np.random.Generator) -> Floats:
         (size, width), classes = data.matrix.shape, len(data.by_class)
         rows, (judged, _) = _undersample(data, rng), data.sample(_SCORED_ROWS, rng)
-        stump = Style(width, _CUTS, _REFINEMENTS, False, _JUDGED_ROWS, 0.0, 1)
+        stump = Style(width, 2, _REFINEMENTS, False, _JUDGED_ROWS, 0.0, 1)
         weights, scores = np.zeros(size), np.zeros((len(judged), classes))
         weights[rows] = data.balanced(rows)
         changes: dict[int, Floats] = {}

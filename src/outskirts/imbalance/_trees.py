@@ -187,7 +187,8 @@ def plain_forest(data: Training, count: int, style: Style, seed: int, n_jobs: in
 
 
 def candidate_count(max_features: Any, columns: int) -> int:
-    named = {"auto": 3 * columns**0.5, "sqrt": columns**0.5, "all": columns, None: columns}
+    root = columns**0.5
+    named = {"auto": min(3 * root, root + 64), "sqrt": root, "all": columns, None: columns}
     if isinstance(max_features, str | None) and max_features in named:
         return max(1, int(named[max_features]))
     if isinstance(max_features, Integral):
