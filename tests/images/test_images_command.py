@@ -64,6 +64,12 @@ def test_defective_training_images_are_not_learnt(run_cli):
     assert run_cli("images", "parts", *SMALL)["fitted_images"] == 40
 
 
+def test_test_images_are_never_learnt_as_good(run_cli):
+    Path("parts/train/good").rename("parts/monday")
+    Path("parts/train").rmdir()
+    assert "learnt as good" in run_cli("images", "parts", *SMALL, fails=True)
+
+
 def test_unreadable_files_are_named_and_get_no_row(run_cli):
     for part in "train", "test":
         cut = Path(f"parts/{part}/good/001.png")
@@ -130,4 +136,5 @@ def test_a_mistake_gets_one_line(arguments, message, run_cli):
 
 def test_a_backbone_that_has_moved_can_be_given(run_cli):
     model = GOLDEN / "format1/ImageDetector.model"
+    assert "is gone" in run_cli("apply", model, "parts", fails=True)
     assert run_cli("apply", model, "parts", "--backbone", BACKBONE)["rows"] == 11

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _AUTO_SIDES = 224, 448
 _MOST_PATCHES = 256_000  # Sets the time and memory of a fit: 1,000 images at 224 pixels.
 _MOST_WHITENING_IMAGES = 64
 _WORST_SHARE = 0.01
+_BLENDED, _BLEND_RIDGE = 30, 0.03
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,10 @@ class ImageDetector(ImageEstimator):
     def _compared(self, images: Images) -> Iterator[tuple[Pixels, float, NDArray, int] | None]:
         """Yield each image's pixels, score, grid of patch distances and nearest good image."""
         runtime = self._runtime()
+        if self.backbone_revision_ is None and not Path(self.backbone).is_dir():
+            raise InputError(
+                f"The backbone's folder, {self.backbone}, is gone. Give its new place."
+            )
         backbone = load_backbone(os.fspath(self.backbone), runtime, self.backbone_revision_)
         if backbone.sha256 != self.backbone_sha256_:
             raise InputError(
@@ -174,12 +180,18 @@ class ImageDetector(ImageEstimator):
         return in_pieces(compare, len(images), runtime, "Scoring images")
 
     def _nearest_whole(self, whole: torch.Tensor, without: int) -> tuple[float, int]:
-        """Give the mean cosine distance to the two nearest good images, and the nearest."""
-        apart = (torch.from_numpy(self.wholes_).float() - whole.cpu()).square().sum(1) / 2
-        if without >= 0:
-            apart[without] = torch.inf
-        distances, nearest = apart.topk(2, largest=False)
-        return float(distances.mean()), int(nearest[0])
+        """Give the cosine distance to the best blend of the nearest good images, and the nearest.
+
+        A blend covers the gaps between good images, which are wide where they are few or varied.
+        """
+        gaps = torch.from_numpy(self.wholes_).float() - whole.cpu()
+        order = gaps.square().sum(1).argsort(stable=True)
+        nearest = order[order != without][:_BLENDED]
+        products = gaps[nearest].double() @ gaps[nearest].double().T
+        products.diagonal().add_(_BLEND_RIDGE * products.diagonal().mean() + 1e-12)
+        # The least squared length of a blend whose weights sum to 1.
+        least = 1 / torch.linalg.solve(products, products.new_ones(len(nearest))).sum()
+        return float(least) / 2, int(nearest[0])
 
     def _joined(self, worst_patches: float, apart: float) -> float:
         """Give a weighted geometric mean of the two distances, each over its typical value.
@@ -188,7 +200,7 @@ class ImageDetector(ImageEstimator):
         differ widely, so do their patches, and the image as a whole says more.
         """
         typical_patches, typical_apart = self.typical_
-        weight = min(0.1 + typical_apart, 0.5)
+        weight = min(0.1 + 2 * typical_apart, 0.5)
         whole = max(apart / typical_apart, 0.25)  # A twin must not hide a small flaw.
         return float((worst_patches / typical_patches) ** (1 - weight) * whole**weight)
 

@@ -18,7 +18,7 @@ from outskirts.images._source import Conversion, Images, Pixels
 from outskirts.images._training import Trainer
 
 _LARGEST_SIDE = 256
-_MOST_HELD_OUT = 1000
+_MOST_HELD_OUT = _MOST_SUMMARISED = 1000
 _SCORED_TOGETHER = 32
 
 
@@ -56,7 +56,9 @@ class TrainedEstimator(ImageEstimator):
         }
         network.eval()
         good = self._passed(
-            lambda batch: self._features(network, batch, runtime), Images(trainer.pixels), runtime
+            lambda batch: self._features(network, batch, runtime),
+            Images(trainer.pixels[:_MOST_SUMMARISED]),
+            runtime,
         )
         with torch_threads(1):
             self._summarise(torch.stack(list(good)))

@@ -39,8 +39,7 @@ class ImageFolder:
     @classmethod
     def good_and_test(cls, path: Path, test: Path | None) -> tuple[Self, Self]:
         """Find the good images, which may lie in `train/good`, and those to score."""
-        if train := _child(path, "train"):
-            path, test = train, test or _child(path, "test")
+        path, test = _child(path, "train") or path, test or _child(path, "test")
         good = cls.at(_child(path, *_GOOD_NAMES) or path)
         if test and test.resolve() != good.path.resolve() and _holds(good.path, test):
             raise InputError(f"{test} lies inside {good.path}, so it would be learnt as good.")
