@@ -29,7 +29,7 @@ METHODS = ("pixel kNN", "MomentumSVDD", "TransformationNet", "ImageDetector")
 SETS = {"mnist": "MNIST", "fashion": "Fashion-MNIST", "cifar10": "CIFAR-10"}
 
 # The good images, and the test images of each class, that ImageDetector is given.
-BACKBONE_SUBSETS = {"mnist": (100, 30), "fashion": (100, 30), "cifar10": (400, 100)}
+BACKBONE_SUBSETS = {"mnist": (64, 20), "fashion": (64, 20), "cifar10": (400, 100)}
 ABLATED = {"mnist": (3, 5), "cifar10": (1, 3)}
 SHORT = {"steps": 300}
 ABLATIONS = [
@@ -122,6 +122,8 @@ def accuracy(data: Path) -> None:
 def flaws(data: Path) -> None:
     names = (*problems.TEXTURES, *problems.OBJECTS)
     rows = [[m, *(mean([measured(data, m, n)]) for n in names)] for m in (METHODS[0], METHODS[-1])]
+    alarms = [measured(data, "ImageDetector", name)["false_alarms"] for name in names]
+    rows.append(["ImageDetector's false alarms, of 20", *alarms])
     publish(PAGE, "flaws", ["Method", *names], rows)
 
 
