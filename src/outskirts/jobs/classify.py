@@ -194,13 +194,15 @@ def _label_rows(labeller: Labeller, job: TableRun) -> Added:
 
 
 def _read_costs(path: Path, job: TableRun) -> dict[str, float]:
-    """Read a table whose first column names a column, and whose first numbers are the costs."""
+    """Read a table whose first text names the columns, and whose first numbers are the costs."""
     table = read_table(path)
-    numbers = [reading for reading in table.readings[1:] if reading.numeric]
+    filled = [reading for reading in table.readings if reading.role != "empty"]
+    naming = sorted(filled, key=lambda reading: reading.numeric)[:1]
+    numbers = [reading for reading in filled if reading.numeric and reading not in naming]
     if not numbers:
-        raise InputError(f"{table.name} must hold a column's name, then its cost, on each line.")
+        raise InputError(f"{table.name} must hold a column's name and its cost on each line.")
     (costs,) = table.frame([replace(numbers[0], role="number", missing_codes=())]).data
-    names = [cell for (cell,) in table.texts(np.arange(len(table)), table.names[:1])]
+    names = [cell for (cell,) in table.texts(np.arange(len(table)), [naming[0].name])]
     found = job.table.find(names, f", which {table.name} lists")
     return {r.name: cost for r, cost in zip(found, costs.values.tolist(), strict=True)}
 
@@ -214,8 +216,8 @@ def _describe(
         why = "" if model.misclassification_cost else ", which gives both classes equal weight"
         lines.append(
             f'A row is called "{labeller.rare_name}" above probability {labeller.threshold:.3g}. '
-            f"A miss counts as {labeller.miss_cost:,.4g} false alarms{why}; a lower --miss-cost "
-            "gives fewer alarms."
+            f"A miss costs {labeller.miss_cost:,.4g} and a false alarm 1{why}; a lower "
+            "--miss-cost gives fewer alarms."
         )
     order = [j for j in np.argsort(-importances, kind="stable") if importances[j] > 0]
     if order:

@@ -80,7 +80,7 @@ def plot_threshold_costs(
                 threshold, color="black", lw=1, ls="--", label=f"threshold {threshold:.3g}"
             )
         axes.set(xscale="log", xlabel="threshold (log scale)", ylim=(0, None))
-        axes.set_ylabel(f"cost (a miss is {miss_cost:,.3g}, a false alarm 1)")
+        axes.set_ylabel(f"cost (a miss is {miss_cost:,.4g}, a false alarm 1)")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("")
         legend_above(axes)

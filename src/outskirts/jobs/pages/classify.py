@@ -69,6 +69,7 @@ def _judged(labeller: Labeller, verdicts: Verdicts) -> list[Section]:
             "Other thresholds",
             ["threshold", "found", "missed", "false alarms", "precision", "cost"],
             costs,
-            f"A miss costs {cost:,.3g}, and a false alarm 1.",
+            f"A miss costs {cost:,.4g}, and a false alarm 1. In cross-validation each fold chose "
+            "its own threshold, so the counts above can differ a little from these.",
         ),
     ]
