@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.cluster_problems import FAMILIES, problem
-from benchmarks.harness import best_time, peak_megabytes, publish
+from benchmarks.harness import best_time, peak_megabytes, publish, run_parts
 from outskirts import DensityPartition, ImportanceClustering
 
 PAGE = "benchmarks/clusters.md"
@@ -135,6 +135,4 @@ def command(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (real, generated, speed, growth, command)}
-    for name in sys.argv[2:] or parts:
-        parts[name](Path(sys.argv[1]))
+    run_parts(real, generated, speed, growth, command)

@@ -3,7 +3,6 @@
 The parts are accuracy, clean, planted and speed. By default all run.
 """
 
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from pyod.models.knn import KNN
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 from sklearn.preprocessing import scale
 
-from benchmarks.harness import best_time, publish
+from benchmarks.harness import best_time, publish, run_parts
 from benchmarks.outliers_problems import CLEAN, PLANTED
 from outskirts import Detector
 
@@ -110,6 +109,4 @@ def speed(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, clean, planted, speed)}
-    for name in sys.argv[2:] or parts:
-        parts[name](Path(sys.argv[1]))
+    run_parts(accuracy, clean, planted, speed)

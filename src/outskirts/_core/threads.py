@@ -1,8 +1,10 @@
 """The one thread pool. Kernels are serial and release the GIL; this runs them side by side."""
 
 import os
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -13,6 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CHUNKS_PER_THREAD = 8  # Enough to even out chunks of unequal cost.
+_blas_lock = threading.Lock()
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -69,6 +72,26 @@ def map_ranges(
     step = grain * max(1, -(-grains // (_CHUNKS_PER_THREAD * thread_count(n_jobs))))
     starts = range(0, size, step)
     return map_threads(lambda start: task(start, min(start + step, size)), starts, n_jobs)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread under ours. The limit is global, so only its first taker sets it."""
+    if not _blas_lock.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _controller().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _blas_lock.release()
+
+
+@cache
+def _controller() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
 from outskirts._core.stored import require, require_array
-from outskirts._core.threads import map_threads
+from outskirts._core.threads import map_threads, serial_blas
 from outskirts._core.validation import draw_seed, require_count
 from outskirts._kernels.trees import Style
 from outskirts.imbalance._classifier import RareClassifier, vote_scores
@@ -16,7 +16,6 @@ from outskirts.imbalance._costs import best_buy, column_costs, is_amount, miss_c
 from outskirts.imbalance._ridge import MEMBERS, Ridge
 from outskirts.imbalance._sampling import deal
 from outskirts.imbalance._trees import FOLDS, Bag, Training, Trees, candidate_count
-from outskirts.neighbors._products import _serial_blas
 
 _STAGES = (0.2, 0.4, 0.6, 1.0)  # The share of the trees grown by the end of each stage.
 _FAVOURED = 3  # Draws that follow earlier gains, for each draw that is blind.
@@ -88,7 +87,7 @@ class CostSensitiveForest(RareClassifier):
             return ridge, list(scores)
 
         tasks: list[Any] = [smooth_members, lambda: self._grow(bags, allowed, test_costs, tree_rng)]
-        with _serial_blas():
+        with serial_blas():
             (ridge, smooth), groves = map_threads(lambda task: task(), tasks, self.n_jobs)
             scores = np.array([self._out_of_bag(data, groves, folds, rows), *smooth])
             judged = data.labels[rows], data.weights[rows] / kept_share
@@ -191,7 +190,7 @@ class CostSensitiveForest(RareClassifier):
         return vote_scores(shares)
 
     def _map_rows(self, task: Any, size: int) -> list[Any]:
-        with _serial_blas():
+        with serial_blas():
             return super()._map_rows(task, size)
 
     def _scores(self, matrix: Floats, rows: Indices) -> Floats:

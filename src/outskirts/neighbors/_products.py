@@ -5,16 +5,10 @@ measured exactly. If the k-th of them is nearer than every floor left out, the a
 the few queries for which it is not go to the tree. Both ways give the same bits.
 """
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from typing import Any
-
 import numpy as np
 
 from outskirts._core.arrays import Floats, Floats32, Indices
-from outskirts._core.threads import map_ranges
+from outskirts._core.threads import map_ranges, serial_blas
 from outskirts._kernels.kdtree import NO_ROW
 from outskirts._kernels.lanes import LIST_STEP
 from outskirts._kernels.products import measure, shortlist
@@ -25,8 +19,6 @@ _LEAST_QUERIES = 128
 _SPARE = 8  # Rows listed beyond k, which leave room for the proof.
 _TILE = 512
 _FARTHEST = 1e15  # In units of the data's own extent. Beyond it, float32 products could overflow.
-
-_blas_lock = threading.Lock()
 
 
 def suits_products(tree: KDTree, queries: Floats, k: int) -> bool:
@@ -73,7 +65,7 @@ def search_by_products(
             measure(queries[mine], points, listed, distances[mine], indices[mine])
             proved[mine] = distances[mine, wanted - 1] / extent / extent < floors[:, -1] + lengths
 
-    with _serial_blas():
+    with serial_blas():
         map_ranges(answer, len(queries), n_jobs, grain=_TILE // 2)
     distances, indices = distances[:, :wanted], indices[:, :wanted]
     if len(rest := np.flatnonzero(~proved)):
@@ -83,23 +75,3 @@ def search_by_products(
         kept = indices != np.arange(len(indices))[:, None]
         kept[:, -1] &= ~kept[:, :-1].all(axis=1)
     return distances[kept].reshape(-1, k), indices[kept].reshape(-1, k)
-
-
-@contextmanager
-def _serial_blas() -> Iterator[None]:
-    """Keep BLAS to one thread under ours. The limit is global, so only its first taker sets it."""
-    if not _blas_lock.acquire(blocking=False):
-        yield
-        return
-    try:
-        with _controller().limit(limits=1, user_api="blas"):
-            yield
-    finally:
-        _blas_lock.release()
-
-
-@cache
-def _controller() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

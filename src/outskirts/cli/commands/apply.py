@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from outskirts.cli.command import COLUMN_CHOICE, TableFile, command
+from outskirts.cli.command import COLUMN_CHOICE, command
 from outskirts.cli.commands.images import Backbone, Device, Heatmaps
 from outskirts.jobs.options import Options
 from outskirts.jobs.result import Result
@@ -14,7 +14,7 @@ from outskirts.jobs.result import Result
 @command(without=("save", "seed", "numeric", "categorical", *COLUMN_CHOICE))
 def run(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that --save wrote.")],
-    file: TableFile,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table, or a folder of images.")],
     options: Options,
     heatmaps: Heatmaps = None,
     backbone: Backbone = None,
