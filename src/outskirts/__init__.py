@@ -3,6 +3,3 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-
-# A star import must work without the images extra.
-__all__ = sorted(set(__all__) - {"ImageDetector", "MomentumSVDD", "TransformationNet"})
