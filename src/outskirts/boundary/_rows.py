@@ -7,6 +7,7 @@ from outskirts._core.sampling import spread_sample
 from outskirts._core.threads import map_ranges, map_threads
 from outskirts._kernels.rows import column_bounds, first_copies, standardise
 
+_LANES = 32
 _SCALE_ROWS = 8192
 _HASHED_ROWS = 2**17 - 1
 
@@ -16,12 +17,23 @@ def some_rows(points: Floats, most: int, seed: int = 0) -> Floats:
 
 
 def scaled(points: Floats, centre: Floats, scale: Floats, n_jobs: int | None = 1) -> Floats:
-    out = np.empty_like(points)
+    out = np.empty(points.shape)
+    width, done = points.shape[1], 0
+    if width < _LANES < len(points):  # Narrow rows go end to end, so that the loop vectorises.
+        done = len(points) - len(points) % _LANES
+        long, long_out = (array[:done].reshape(-1, _LANES * width) for array in (points, out))
+        tiled = np.tile(centre, _LANES), np.tile(scale, _LANES)
+        map_ranges(
+            lambda a, b: standardise(long[a:b], *tiled, long_out[a:b]),
+            len(long),
+            n_jobs,
+            grain=2048,
+        )
     map_ranges(
-        lambda a, b: standardise(points[a:b], centre, scale, out[a:b]),
-        len(points),
+        lambda a, b: standardise(points[done:][a:b], centre, scale, out[done:][a:b]),
+        len(points) - done,
         n_jobs,
-        grain=65_536,
+        grain=16_384,
     )
     return out
 
