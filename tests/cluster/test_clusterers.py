@@ -222,3 +222,13 @@ def test_a_file_with_a_label_out_of_range_is_refused(method, tmp_path):
     save(model, tmp_path / "model")
     with pytest.raises(InputError, match="not valid"):
         load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_long_tail_is_no_cluster_but_a_tiny_far_group_is(width):
+    rng = np.random.default_rng(0)
+    blob, group = rng.normal(size=(300_000, width)), rng.normal(15, 0.01, (200, width))
+    model = ImportanceClustering(max_samples=3000)
+    assert model.fit(blob).n_clusters_ == 1
+    assert model.fit(np.vstack([blob, group])).n_clusters_ == 2
+    assert (model.labels_[-200:] == 1).all()

@@ -21,6 +21,7 @@ from outskirts.neighbors import NeighborIndex
 _CLOSE_NEIGHBORS, _CLOSE_DIMENSIONS = 5, 4
 _CLOSE_MARGIN = 0.3  # How much clearer the close view must be, since it is the noisier one.
 _CLEAR_ENOUGH = 0.8
+_MOST_IN_MOAT = 0.15  # Beside the rows of the cluster itself.
 _FEWEST_RARE = 20  # Rows in a cluster that the sample missed.
 
 
@@ -89,7 +90,7 @@ def cluster(points: Floats, settings: Settings) -> Clustering:
     labels, strengths, nearest = partition.assign(distinct, settings.n_jobs)
     if len(distinct) > settings.max_samples and settings.n_clusters is None:
         missed = np.flatnonzero(strengths < 1 / min(partition.reach, 6))
-        if rare := _with_rare_clusters(partition, ranking, distinct[missed], settings):
+        if rare := _with_rare_clusters(partition, ranking, distinct, missed, settings):
             partition, ranking = rare
             labels, strengths, nearest = partition.assign(distinct, settings.n_jobs)
     by_size = np.argsort(-np.bincount(labels + 1, counts)[1:], kind="stable")
@@ -183,8 +184,19 @@ def _renumbered(labels: Indices) -> Indices:
     return np.unique(np.r_[-1, labels], return_inverse=True)[1][1:] - 1
 
 
+def _stands_apart(members: Floats, radius: float, every_row: Floats) -> bool:
+    """Tell whether a moat as wide as the group itself is nearly empty, as a tail's is not."""
+    width = max(5 * radius, float(np.sqrt(members.var(axis=0).sum())))
+    near = every_row
+    for j, (low, high) in enumerate(zip(members.min(axis=0), members.max(axis=0), strict=True)):
+        near = near[(near[:, j] >= low - width) & (near[:, j] <= high + width)]
+    gaps = NeighborIndex(members).query(near, 1, 1)[0][:, 0]
+    inside = np.count_nonzero(gaps <= 2 * radius)
+    return bool(np.count_nonzero(gaps <= width) - inside < _MOST_IN_MOAT * inside)
+
+
 def _with_rare_clusters(
-    partition: Partition, ranking: Ranking, missed: Floats, settings: Settings
+    partition: Partition, ranking: Ranking, distinct: Floats, missed: Indices, settings: Settings
 ) -> tuple[Partition, Ranking] | None:
     """Add the clusters too small for the sample, from the rows that it describes badly.
 
@@ -194,7 +206,7 @@ def _with_rare_clusters(
     if len(missed) < _FEWEST_RARE:
         return None
     ones = np.ones(len(missed), np.int64)
-    rare, rare_ranking = _cluster_sample(missed, ones, replace(settings, refine=False))
+    rare, rare_ranking = _cluster_sample(distinct[missed], ones, replace(settings, refine=False))
     rows = np.flatnonzero(rare.labels >= 0)
     labels, points = rare.labels[rows], rare.index.points[rows]
     members = NeighborIndex(
@@ -204,6 +216,8 @@ def _with_rare_clusters(
     np.minimum.at(gaps, labels, members.query(points, 1, settings.n_jobs)[0][:, 0])
     usual = np.median(partition.radii[partition.labels])
     is_real = (rare.radii < usual) & (gaps > 20 * usual) & (np.bincount(labels) >= _FEWEST_RARE)
+    for label in np.flatnonzero(is_real):
+        is_real[label] = _stands_apart(points[labels == label], rare.radii[label], distinct)
     if not is_real.any():
         return None
     new = rows[is_real[labels]]
