@@ -232,3 +232,9 @@ def test_a_long_tail_is_no_cluster_but_a_tiny_far_group_is(width):
     assert model.fit(blob).n_clusters_ == 1
     assert model.fit(np.vstack([blob, group])).n_clusters_ == 2
     assert (model.labels_[-200:] == 1).all()
+
+
+@pytest.mark.parametrize("kind", ["lognormal", "exponential", "random"])
+def test_many_rows_with_no_valley_are_one_cluster(kind):
+    rows = getattr(np.random.default_rng(3), kind)(size=(20_000, 2))
+    assert ImportanceClustering().fit(rows).n_clusters_ == 1

@@ -18,6 +18,7 @@ _MAIN_REACH = 4  # So few that a fragment rarely crosses a real border.
 # The separation that chance gives among 1,000 rows, and its growth with more rows to try it on.
 _CHANCE, _CHANCE_GROWTH = 7.35, 0.3
 _FIRST_SPLIT = 0.3  # That there are clusters at all takes more proof than that there is one more.
+_PROOF_GROWTH = 0.55  # And more again among many rows, where some chance gap is always wide.
 _DOUBT = 1.4  # The noise in a separation.
 _BRIDGE_FLOW = linkage.LEAST_FLOW / 2
 
@@ -67,7 +68,8 @@ class Hierarchy:
 
     def natural_count(self) -> int:
         """Cut where the separations fall most sharply, if any is above chance."""
-        return int(self._clarity.argmax()) if (self.levels > _FIRST_SPLIT).any() else 1
+        proof = _FIRST_SPLIT + _PROOF_GROWTH * max(0, np.log(len(self.fragment) / 1000))
+        return int(self._clarity.argmax()) if (self.levels > proof).any() else 1
 
     def cut(self, count: int) -> Indices:
         """Label the rows with `count` clusters."""
