@@ -97,7 +97,7 @@ class Base:
             self.n_rows + len(points),
             self.n_outliers + len(earlier) - len(self.outliers) + len(new),
             np.concatenate([earlier[-_LISTED_OUTLIERS:], new]),
-            *_slid(self.window, self.window_indices, points, self.n_rows),
+            *slide_window(self.window, self.window_indices, points, self.n_rows),
         )
 
     def merged(self, other: Self, n_jobs: int | None) -> Self:
@@ -161,7 +161,11 @@ def window_rows(points: Floats) -> int:
     return max(_LEAST_WINDOW_ROWS, min(_WINDOW_ROWS, _WINDOW_CELLS // points.shape[1]))
 
 
-def _slid(window: Floats, indices: Indices, points: Floats, first: int) -> tuple[Floats, Indices]:
+def slide_window(
+    window: Floats, indices: Indices, points: Floats, first: int
+) -> tuple[Floats, Indices]:
+    """Add a sample of `points`, numbered from `first`, and keep only the latest rows."""
     most = window_rows(points)
     rows = spread_sample(len(points), most, 0)
-    return np.vstack([window, points[rows]])[-most:], np.append(indices, first + rows)[-most:]
+    joined, numbers = np.vstack([window, points[rows]]), np.append(indices, first + rows)
+    return joined[-most:].copy(), numbers[-most:].copy()  # A view would hold the older rows too.

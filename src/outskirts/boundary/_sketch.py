@@ -64,10 +64,11 @@ class Sketch:
             base = fill_up(base[chosen], base, int(cap))
 
         rows, whole = drawing.remembered, all(sketch.whole for sketch in earlier)
-        if whole and np.isfinite(plan.radius) and (space.axes is not None or space.rank > 3):
+        narrow = space.rank <= MOST_SHAPE_COLUMNS
+        if whole and np.isfinite(plan.radius) and (space.axes is not None or not narrow):
             distinct = distinct_rows(points)
             # One later row off the plane would make every flat row a base point.
-            if space.rank <= MOST_SHAPE_COLUMNS and len(distinct) <= _MOST_FLAT_ROWS:
+            if narrow and len(distinct) <= _MOST_FLAT_ROWS:
                 rows = distinct
             whole = len(rows) == len(distinct)
         else:
@@ -82,7 +83,7 @@ class Sketch:
             is_base=np.isin(rows, base),
             group=np.full(len(rows), drawing.group),
             slack=np.full(len(rows), drawing.slack),
-            volume=drawing.volume * space.unit_volume if space.rank <= 3 else np.nan,
+            volume=drawing.volume * space.unit_volume if narrow else np.nan,
             tolerance=float(tolerance),
             exact=bool(intact and drawing.proved and len(base) == len(drawing.base)),
             lossless=intact and not np.any(drawing.slack),

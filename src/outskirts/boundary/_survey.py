@@ -8,8 +8,7 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
-from outskirts._core.sampling import spread_sample
-from outskirts.boundary._base import Base, Settings, window_rows
+from outskirts.boundary._base import Base, Settings, slide_window
 from outskirts.boundary._plan import Plan
 from outskirts.boundary._screen import Screen
 from outskirts.boundary._sketch import Sketch
@@ -61,13 +60,11 @@ class Survey:
             rows = points.take(kept, 0)
             sketches = [Sketch.draw(self.plan, rows, first + kept, sketches, self.n_jobs)]
         outliers = [start + piece.outliers for start, piece in placed]
-        recent = spread_sample(len(points), most := window_rows(points), 0)
-        window = np.vstack([*(piece.window for piece in pieces), points[recent]])
-        indices = np.hstack([*(start + p.window_indices for start, p in placed), first + recent])
+        window = np.vstack([points[:0], *(piece.window for piece in pieces)])
+        indices = np.hstack([kept[:0], *(start + p.window_indices for start, p in placed)])
         return Piece(
             tuple(sketches),
             first + len(points),
             np.hstack([*outliers, first + np.flatnonzero(removed)]),
-            window[-most:].copy(),
-            indices[-most:].copy(),
+            *slide_window(window, indices, points, first),
         )

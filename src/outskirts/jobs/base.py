@@ -106,7 +106,8 @@ class _CompleteRows:
         for start, frame in self.job.chunks("Reading rows"):
             points, complete = _complete(frame)
             self.set_aside.append(start + np.flatnonzero(~complete))
-            self.gaps += np.array([np.isnan(column.values).sum() for column in frame.data])
+            if len(points) < len(frame):
+                self.gaps += np.array([np.isnan(column.values).sum() for column in frame.data])
             if len(points):
                 found = True
                 yield points

@@ -142,12 +142,8 @@ def prepare(
     if keep_leaks or job.options.columns or len(aside) == len(job.readings):
         aside = []
     job.skipped |= dict.fromkeys(aside, "leaks the label")
-    columns = [
-        (r, c) for r, c in zip(job.readings, data.frame.data, strict=True) if r.name not in aside
-    ]
-    # Later passes, and later files, then spell each category as this one does.
-    job.readings = [replace(reading, levels=column.levels or ()) for reading, column in columns]
-    data = replace(data, frame=Frame(tuple(column for _, column in columns)))
+    data = replace(data, frame=Frame(tuple(c for c in data.frame.data if c.name not in aside)))
+    job.settle_columns(data.frame)
     return Lesson(data, leaks, _leak_remarks(leaks, aside, data.target) + remarks)
 
 

@@ -80,10 +80,13 @@ class TableRun:
         """Give every row, or a seeded sample from the whole table, with the rows' positions."""
         rows = spread_sample(len(self.table), most_rows, self.options.seed)
         frame = self.table.frame(self.readings, rows)
-        # Later passes, and later files, then spell each category as this one does.
-        pairs = zip(self.readings, frame.data, strict=True)
-        self.readings = [replace(reading, levels=c.levels or ()) for reading, c in pairs]
+        self.settle_columns(frame)
         return rows, frame
+
+    def settle_columns(self, frame: Frame) -> None:
+        """Use just this frame's columns, and its spelling of categories, from here on."""
+        readings = {reading.name: reading for reading in self.readings}
+        self.readings = [replace(readings[c.name], levels=c.levels or ()) for c in frame.data]
 
     def annotate(self, results: Callable[[int, Frame], dict[str, NDArray]]) -> Added:
         """Collect `results(first_row, chunk)` over every row, in flat memory.
