@@ -53,7 +53,8 @@ import tempfile
 def refuse(*arguments, **options): raise PermissionError
 tempfile.TemporaryFile = refuse  # This is how Numba tries a cache folder.
 import numpy
-from outskirts.boundary._rows import bounds, column_bounds
+from outskirts.preprocessing.scaling import bounds
+from outskirts.preprocessing.scaling import column_bounds
 print(bounds(numpy.eye(2))[1], column_bounds.stats.cache_path)
 """
     assert run_python(program).strip() == "[1. 1.] None"

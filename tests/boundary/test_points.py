@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import ConvexHull, Delaunay
 
 from outskirts import IBBE, BackgroundBase, InputError, alpha_points, hull_points
-from outskirts.boundary._rows import cell_leaders
+from outskirts.preprocessing.grid import cell_leaders
 from tests.reference import boundary as reference
 
 KINDS = ["normal", "lattice", "repeats", "flat"]

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from outskirts.jobs import cluster
-from outskirts.jobs.options import Options
+from outskirts.api import cluster
+from outskirts.api.options import Options
 
 
 def outskirts(*arguments):

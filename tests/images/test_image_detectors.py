@@ -292,7 +292,7 @@ def test_the_full_preset_runs():
 
 @pytest.mark.parametrize(("count", "draw"), [(20, "exponential"), (50, "gumbel"), (300, "normal")])
 def test_the_threshold_holds_its_rate_on_average(count, draw):
-    from outskirts.images._threshold import alarm_threshold
+    from outskirts._core.calibration import alarm_threshold
 
     sample = getattr(np.random.default_rng(0), draw)
     thresholds = [alarm_threshold(sample(size=count), 0.01) for _ in range(2000)]

@@ -7,8 +7,8 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from outskirts import BRFVS, CostSensitiveForest, save
-from outskirts.jobs import labelled
-from outskirts.jobs.table_run import TableRun
+from outskirts.api import labelled
+from outskirts.api.table_run import TableRun
 
 
 def parts(size=800, seed=0):

@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 from typer.testing import CliRunner
 
 from outskirts import LOF, Detector, save
+from outskirts.api import detect
 from outskirts.cli import build_app
-from outskirts.jobs import detect
 
 
 def readings(seed=0):

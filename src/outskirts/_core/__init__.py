@@ -1,1 +1,1 @@
-"""Validation, errors, threads, progress, thresholds and the kernel decorator."""
+"""Validation, errors, threads, progress, calibration, schemas and the kernel decorator."""

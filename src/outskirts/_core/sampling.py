@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outskirts._core.arrays import Indices
+from outskirts._core.arrays import Floats, Indices
 
 
 def spread_sample(size: int, most: int, seed: int) -> Indices:
@@ -11,3 +11,8 @@ def spread_sample(size: int, most: int, seed: int) -> Indices:
         return np.arange(size)
     borders = np.arange(most + 1) * size // most
     return np.random.default_rng(seed).integers(borders[:-1], borders[1:])
+
+
+def some_rows(points: Floats, most: int, seed: int = 0) -> Floats:
+    """Give up to `most` rows, spread over the whole matrix."""
+    return points if len(points) <= most else points.take(spread_sample(len(points), most, seed), 0)

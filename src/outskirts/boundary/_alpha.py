@@ -9,8 +9,8 @@ from outskirts._core.arrays import Floats, Mask
 from outskirts._core.stored import require, require_array
 from outskirts._core.threads import map_ranges
 from outskirts._kernels.facets import LEAF, nearest_facets
-from outskirts.boundary._rows import curve_order
 from outskirts.boundary._triangulation import Triangulation
+from outskirts.preprocessing.grid import curve_order
 
 TIE = 1 - 1e-9  # A ball that fits but for rounding does fit.
 ON_EDGE = 1e-9  # A row this close to a region, in scaled units, is in it.

@@ -10,15 +10,17 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from outskirts._core.arrays import Floats, Mask
 from outskirts._core.errors import InputError
+from outskirts._core.sampling import some_rows
 from outskirts._core.stored import require, require_array
 from outskirts._core.validation import validate_points
 from outskirts.boundary._background_base import BackgroundBase
 from outskirts.boundary._ibbe import IBBE
 from outskirts.boundary._plan import Plan
 from outskirts.boundary._regions import Region
-from outskirts.boundary._rows import distinct_rows, robust_scale, scaled, some_rows
 from outskirts.boundary._sketch import Sketch
 from outskirts.neighbors import NeighborIndex
+from outskirts.preprocessing.repeats import distinct_rows
+from outskirts.preprocessing.scaling import robust_scale, scaled
 
 _SAMPLE_ROWS, _NEIGHBOURS = 256, 7
 

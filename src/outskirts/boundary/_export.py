@@ -11,8 +11,8 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
 from outskirts._core.files import atomic_path
 from outskirts.boundary._alpha import AlphaShape
-from outskirts.boundary._rows import distinct_rows
 from outskirts.boundary._sketch import Sketch
+from outskirts.preprocessing.repeats import distinct_rows
 
 _SUFFIXES = {2: (".geojson", ".json"), 3: (".obj", ".ply")}
 

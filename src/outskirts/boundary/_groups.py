@@ -3,13 +3,9 @@
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
-from outskirts.boundary._rows import (
-    distinct_rows,
-    lengths,
-    rounding_steps,
-    some_rows,
-    unrounded,
-)
+from outskirts._core.sampling import some_rows
+from outskirts.preprocessing.repeats import distinct_rows, rounding_steps, unrounded
+from outskirts.preprocessing.scaling import lengths
 
 _SAMPLE_ROWS = 4096
 _LEAST_SHARE, _LEAST_ROWS = 0.015, 6

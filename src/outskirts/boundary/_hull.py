@@ -7,12 +7,14 @@ import numpy as np
 
 from outskirts._core import progress
 from outskirts._core.arrays import Floats, Indices
+from outskirts._core.sampling import some_rows
 from outskirts._core.stored import require, require_array
 from outskirts._core.threads import map_ranges
 from outskirts._kernels.convex import hull_distances
 from outskirts._kernels.rows import mark_beyond_planes
-from outskirts.boundary._rows import distinct_rows, lengths, some_rows
 from outskirts.boundary._space import Space
+from outskirts.preprocessing.repeats import distinct_rows
+from outskirts.preprocessing.scaling import lengths
 
 _PRECISION = 1e-12  # Of a distance, beside the size of the hull.
 _ON_FACE = 1e-7  # Where many rows share a face, a distance can be this far off.

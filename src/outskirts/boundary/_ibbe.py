@@ -12,8 +12,9 @@ from outskirts._kernels.ibbe import grow_base
 from outskirts.boundary._background_base import RegionEstimator
 from outskirts.boundary._plan import Plan
 from outskirts.boundary._regions import Region
-from outskirts.boundary._rows import distinct_rows, robust_scale, scaled
 from outskirts.boundary._sketch import Sketch
+from outskirts.preprocessing.repeats import distinct_rows
+from outskirts.preprocessing.scaling import robust_scale, scaled
 
 
 class IBBE(RegionEstimator):

@@ -9,11 +9,13 @@ import numpy as np
 
 from outskirts._core.arrays import Floats
 from outskirts._core.errors import InputError
+from outskirts._core.sampling import some_rows
 from outskirts._core.stored import require, require_array
 from outskirts._core.validation import require_count
-from outskirts.boundary._rows import distinct_rows, robust_scale, rounding_steps, some_rows
 from outskirts.boundary._space import FLAT, Space
 from outskirts.neighbors import NeighborIndex
+from outskirts.preprocessing.repeats import distinct_rows, rounding_steps
+from outskirts.preprocessing.scaling import robust_scale
 
 MOST_SHAPE_COLUMNS = 3
 

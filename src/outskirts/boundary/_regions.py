@@ -8,9 +8,9 @@ from outskirts._core.arrays import Floats, Mask
 from outskirts._core.stored import require, require_array
 from outskirts.boundary._alpha import ON_EDGE, AlphaShape
 from outskirts.boundary._hull import Hull
-from outskirts.boundary._rows import bounds, lengths, scaled
 from outskirts.boundary._space import Space
 from outskirts.neighbors import NeighborIndex
+from outskirts.preprocessing.scaling import bounds, lengths, scaled
 
 
 @dataclass(frozen=True, eq=False)

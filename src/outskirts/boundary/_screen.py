@@ -7,19 +7,13 @@ import numpy as np
 
 from outskirts._core import progress
 from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.sampling import some_rows
 from outskirts._kernels.rows import link_groups
-from outskirts.boundary._rows import (
-    cell_leaders,
-    first_copy,
-    lengths,
-    robust_scale,
-    rounding_steps,
-    scaled,
-    some_rows,
-    unrounded,
-)
 from outskirts.neighbors import NeighborIndex
 from outskirts.outliers import Forest
+from outskirts.preprocessing.grid import cell_leaders
+from outskirts.preprocessing.repeats import first_copy, rounding_steps, unrounded
+from outskirts.preprocessing.scaling import lengths, robust_scale, scaled
 
 _NARROW_ROWS, _WIDE_ROWS, _PROBES, _LINKED_ROWS = 200_000, 8192, 4096, 1024
 _FEWEST_ROWS, _NEIGHBOURS = 6, 8

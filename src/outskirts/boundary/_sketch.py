@@ -20,8 +20,10 @@ from outskirts.boundary._drawing import (
 from outskirts.boundary._hull import greedy_vertices
 from outskirts.boundary._plan import MOST_SHAPE_COLUMNS, Plan
 from outskirts.boundary._regions import Region
-from outskirts.boundary._rows import bounds, cell_leaders, distinct_rows
 from outskirts.boundary._space import Space
+from outskirts.preprocessing.grid import cell_leaders
+from outskirts.preprocessing.repeats import distinct_rows
+from outskirts.preprocessing.scaling import bounds
 
 _MOST_FLAT_ROWS = 65_536
 

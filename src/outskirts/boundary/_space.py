@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from outskirts._core.arrays import Floats
+from outskirts._core.sampling import some_rows
 from outskirts._core.stored import require, require_array
-from outskirts.boundary._rows import lengths, robust_scale, scaled, some_rows
+from outskirts.preprocessing.scaling import lengths, robust_scale, scaled
 
 FLAT = 1e-10  # Rows this close to a plane, beside their spread, lie in it.
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.sampling import some_rows
 from outskirts._core.threads import map_ranges
 from outskirts._kernels.rows import grid_cells
-from outskirts.boundary._rows import some_rows
 
 _FEWEST_ROWS = 2000
 _MOST_CELLS, _CELLS_PER_ROW = 2**23, 16

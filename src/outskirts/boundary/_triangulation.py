@@ -12,7 +12,8 @@ from outskirts._core.threads import map_ranges
 from outskirts._kernels.delaunay import OUTSIDE, UNUSED, insert_points, locate, measure_simplices
 from outskirts._kernels.predicates import SCRATCH_SHAPE, exact_determinant
 from outskirts._kernels.rows import grid_cells
-from outskirts.boundary._rows import bounds, curve_order, lengths
+from outskirts.preprocessing.grid import curve_order
+from outskirts.preprocessing.scaling import bounds, lengths
 
 _SLOTS_PER_POINT = {2: 2, 3: 7}
 _MOST_SLOTS_PER_POINT, _SPARE_SLOTS = 100, 20_000_000

@@ -7,8 +7,8 @@ from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.threads import map_ranges
 from outskirts._kernels.witness import search_directions
 from outskirts.boundary._alpha import TIE
-from outskirts.boundary._rows import lengths
 from outskirts.neighbors import NeighborIndex
+from outskirts.preprocessing.scaling import lengths
 
 # By columns, the rows that Qhull triangulates in about a second.
 _MOST_TRIANGULATED = {4: 5000, 5: 1000, 6: 300, 7: 120, 8: 60, 9: 40, 10: 30}

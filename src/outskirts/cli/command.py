@@ -10,9 +10,9 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.display import print_error, print_result, showing_progress
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 from outskirts.tables import ReadOptions
 
 TableFile = Annotated[

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from outskirts._core import progress
-from outskirts.jobs.result import Result
+from outskirts.api.result import Result
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

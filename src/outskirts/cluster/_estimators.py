@@ -16,7 +16,7 @@ from outskirts.cluster._graph import Graph
 from outskirts.cluster._partition import Partition, Settings, cluster
 from outskirts.cluster._ranking import Ranking, by_density, by_importance
 from outskirts.cluster._scaling import Scaling
-from outskirts.encoding import Encoding, validate_table
+from outskirts.preprocessing import Encoding, validate_table
 
 
 class _GraphClusterer(ClusterMixin, BaseEstimator):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
-from outskirts.encoding.frame import Column, Frame
+from outskirts.preprocessing.frame import Column, Frame
 
 _LEAST_CONTRAST = 0.3
 

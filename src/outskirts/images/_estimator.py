@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from outskirts._core import progress
 from outskirts._core.arrays import Floats, Indices
+from outskirts._core.calibration import alarm_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
 from outskirts._core.sampling import spread_sample
@@ -17,7 +18,6 @@ from outskirts._core.stored import require, require_array
 from outskirts._core.validation import draw_seed, require_share
 from outskirts.images._runtime import Runtime
 from outskirts.images._source import Conversion, Images, Pixels
-from outskirts.images._threshold import alarm_threshold
 
 Result = TypeVar("Result")
 

@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from outskirts._core.arrays import Bytes, Floats
 from outskirts._core.errors import InputError
 from outskirts._core.stored import require, require_array
-from outskirts.encoding import Encoding, validate_table
 from outskirts.imbalance._trees import Training
+from outskirts.preprocessing import Encoding, validate_table
 
 OTHER_LEVEL = 255
 _LEAST_LEVEL_ROWS = 2

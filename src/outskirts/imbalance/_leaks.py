@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
-from outskirts.encoding.frame import Column, Frame
+from outskirts.preprocessing.frame import Column, Frame
 
 _PURE, _LEAST_ROWS, _CHANCE = 0.98, 5, 1e-3
 _SPELT_OUT, _MOST_PARTS, _NOTABLE = 0.9, 12, 0.2

@@ -12,12 +12,12 @@ from outskirts._core.stored import require_array
 from outskirts._core.threads import map_threads
 from outskirts._core.validation import draw_seed, require_count, require_share
 from outskirts._kernels.trees import Style
-from outskirts.encoding import validate_table
-from outskirts.encoding.frame import Frame
 from outskirts.imbalance._labelled import LabelledEstimator
 from outskirts.imbalance._metrics import mean_auc
 from outskirts.imbalance._ridge import Features
 from outskirts.imbalance._trees import Training, candidate_count
+from outskirts.preprocessing import validate_table
+from outskirts.preprocessing.frame import Frame
 
 _JUDGED_ROWS, _REFINEMENTS = 256, 8
 _BAGGED_ROWS, _SCORED_ROWS = 5000, 3000

@@ -14,13 +14,13 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
 from outskirts._core.validation import draw_seed, require_count
 from outskirts._kernels.trees import Style
-from outskirts.encoding import Encoding
 from outskirts.imbalance._labelled import level_codes, read_labels, recode
 from outskirts.imbalance._metrics import mean_auc
 from outskirts.imbalance._ridge import Features
 from outskirts.imbalance._sampling import deal
 from outskirts.imbalance._selectors import BRFVS, f_test
 from outskirts.imbalance._trees import Training, candidate_count, plain_forest
+from outskirts.preprocessing import Encoding
 
 _MOST_KEPT, _SMOTE_NEIGHBOURS, _TREES, _JUDGED_ROWS = 50, 5, 50, 128
 _SETS_FOR_RANK_TEST = 6  # With fewer, the signed-rank test cannot reach 0.05.

@@ -6,11 +6,11 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.threads import map_threads
-from outskirts.encoding import Encoding
 from outskirts.outliers._rarity import Rarity
 from outskirts.outliers._relations import Filler, Relations
 from outskirts.outliers._similar import Ranges, SimilarRows
 from outskirts.outliers._space import Space
+from outskirts.preprocessing import Encoding
 
 MOST_REASONS = 3
 _NOTABLE = 6.0  # A surprise is minus the logarithm of a chance, so this is 1 cell in 400.

@@ -6,13 +6,12 @@ import numpy as np
 from sklearn.utils import Tags
 
 from outskirts._core.arrays import Floats
+from outskirts._core.calibration import choose_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
 from outskirts._core.stored import require, require_array
 from outskirts._core.threads import map_ranges
-from outskirts._core.thresholds import choose_threshold
 from outskirts._core.validation import draw_seed, require_share
-from outskirts.encoding import Encoding, validate_table
 from outskirts.outliers._blame import Blamer
 from outskirts.outliers._ensemble import Ensemble
 from outskirts.outliers._methods import METHODS, Method
@@ -20,6 +19,7 @@ from outskirts.outliers._rarity import Rarity
 from outskirts.outliers._reasons import write_reasons
 from outskirts.outliers._relations import Filler
 from outskirts.outliers._space import Space
+from outskirts.preprocessing import Encoding, validate_table
 
 _SAMPLE_CELLS, _POOL_ROWS, _EXAMPLES = 2**19, 8192, 1024
 _CHUNK_CELLS, _LEAST_CHUNK_ROWS = 2**17, 256

@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.utils import Tags
 
 from outskirts._core.arrays import Floats, Indices
+from outskirts._core.calibration import choose_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
 from outskirts._core.stored import require
-from outskirts._core.thresholds import choose_threshold
 from outskirts._core.validation import draw_seed, require_count, require_share, validate_points
 from outskirts.outliers._forest import Forest, Recipe
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outskirts._core.arrays import Floats, Indices
+from outskirts._core.calibration import choose_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
 from outskirts._core.stored import require, require_array
-from outskirts._core.thresholds import choose_threshold
 from outskirts._core.validation import require_count, validate_points
 from outskirts.neighbors import NeighborIndex
 

@@ -1,5 +1,5 @@
 """Model files."""
 
-from outskirts.persist._file import FORMAT_VERSION, load, load_with_notes, save
+from outskirts.persist._file import FORMAT_VERSION, load, save
 
-__all__ = ["FORMAT_VERSION", "load", "load_with_notes", "save"]
+__all__ = ["FORMAT_VERSION", "load", "save"]

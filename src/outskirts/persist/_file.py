@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from outskirts._core.errors import InputError
 from outskirts._core.files import atomic_path
 from outskirts._core.stored import require
 from outskirts.persist._tree import pack, unpack
+from outskirts.predictors import ColumnSpec, ModelCard
 
 FORMAT_VERSION = 1
 
@@ -21,14 +23,14 @@ FORMAT_VERSION = 1
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-def save(model: Any, path: str | PathLike[str], *, notes: dict[str, Any] | None = None) -> None:
-    """Write a fitted outskirts estimator to `path`, whole or not at all.
-
-    `notes` holds what a command must remember beside the model, such as how columns were read.
-    """
+def save(model: Any, path: str | PathLike[str]) -> None:
+    """Write a fitted outskirts estimator to `path`, whole or not at all."""
     _check_is_fitted(model)
     arrays: dict[str, NDArray] = {}
-    tree = {"model": pack(model, arrays), "notes": pack(notes or {}, arrays)}
+    tree = {
+        "model": pack(model, arrays),
+        "notes": pack(asdict(getattr(model, "card_", ModelCard())), arrays),
+    }
     header = {"format_version": FORMAT_VERSION, "sha256": _digest(tree, arrays), **tree}
     with atomic_path(Path(path)) as temporary:
         # Several metadata entries would be written in a random order, and reruns would differ.
@@ -37,11 +39,6 @@ def save(model: Any, path: str | PathLike[str], *, notes: dict[str, Any] | None 
 
 def load(path: str | PathLike[str]) -> Any:
     """Read a model that `save` or a command's `--save` wrote."""
-    return load_with_notes(path)[0]
-
-
-def load_with_notes(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
-    """Read a model and the notes saved with it."""
     Path(path).open("rb").close()  # safetensors' own errors for this do not name the cause.
     try:
         with safetensors.safe_open(str(path), framework="np") as file:
@@ -63,7 +60,10 @@ def load_with_notes(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
         require(isinstance(notes, dict), "its header")
     except _MALFORMED as error:
         raise InputError(f"{path} is damaged and cannot be used: {error}.") from error
-    return model, notes
+    columns = tuple(ColumnSpec(**c) for c in notes.pop("readings", notes.pop("columns", ())))
+    notes = {name: tuple(v) if isinstance(v, list) else v for name, v in notes.items()}
+    model.card_ = ModelCard(columns=columns, **notes)
+    return model
 
 
 def _check_is_fitted(model: Any) -> None:

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from outskirts._core.errors import InputError
 
-_PACKAGES = ("boundary", "outliers", "cluster", "imbalance", "images", "neighbors", "encoding")
+_PACKAGES = ("boundary", "outliers", "cluster", "imbalance", "images", "neighbors", "preprocessing")
 
 
 def stored_name(kind: type) -> str | None:
@@ -22,7 +22,7 @@ def stored_name(kind: type) -> str | None:
 
 def stored_class(name: str) -> type:
     package, _, short_name = name.partition(".")
-    if kind := _classes(package).get(short_name):
+    if kind := _classes(package.replace("encoding", "preprocessing")).get(short_name):
         return kind
     raise InputError(f"it holds a {name!r}, which this version of outskirts does not know")
 

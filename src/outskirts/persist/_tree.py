@@ -71,6 +71,7 @@ def _state(value: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     fitted = {k: v for k, v in vars(value).items() if k.endswith("_") and not k.startswith("_")}
+    fitted.pop("card_", None)
     return value.get_params(deep=False) | fitted
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outskirts._core.arrays import Floats
-from outskirts.encoding.frame import Column, Frame
+from outskirts.predictors import ColumnSpec
+from outskirts.preprocessing.frame import Column, Frame
 from outskirts.tables._cells import fold, is_missing, read_number
-from outskirts.tables._roles import Reading
 from outskirts.tables._store import Rows, Store
 
 AS_TEXT = "coalesce({0}::VARCHAR, '')"
@@ -32,7 +32,7 @@ class Converter:
 
     store: Store
     positions: Sequence[int]
-    readings: Sequence[Reading]
+    readings: Sequence[ColumnSpec]
     missing_words: frozenset[str]
     tallies: dict[str, Tally] = field(default_factory=dict)
     _levels: dict[str, dict[str, tuple[int, str]]] = field(default_factory=dict)
@@ -53,7 +53,9 @@ class Converter:
                 self._read_odd_cells(self.readings[i], fetched[i], cells, rows)
         return Frame(tuple(map(self._column, self.readings, fetched)))
 
-    def _read_odd_cells(self, reading: Reading, values: Floats, texts: NDArray, rows: Rows) -> None:
+    def _read_odd_cells(
+        self, reading: ColumnSpec, values: Floats, texts: NDArray, rows: Rows
+    ) -> None:
         places = np.flatnonzero(np.isinf(values))
         cells = texts[places].tolist()
         numbers, unreadable = {}, set()
@@ -70,7 +72,7 @@ class Converter:
             row = rows.start + places[bad[0]] if isinstance(rows, slice) else rows[places[bad[0]]]
             tally.example = tally.example or (int(row), cells[bad[0]])
 
-    def _column(self, reading: Reading, values: NDArray) -> Column:
+    def _column(self, reading: ColumnSpec, values: NDArray) -> Column:
         if reading.role != "number":
             return self._categories(reading, values.tolist())
         if reading.missing_codes:
@@ -79,7 +81,7 @@ class Converter:
             self.tallies.setdefault(reading.name, Tally()).coded += int(coded.sum())
         return Column(reading.name, values)
 
-    def _categories(self, reading: Reading, cells: list[str]) -> Column:
+    def _categories(self, reading: ColumnSpec, cells: list[str]) -> Column:
         if reading.name not in self._levels:
             self._levels[reading.name] = {
                 _level_key(t): (i, t) for i, t in enumerate(reading.levels)
@@ -101,17 +103,17 @@ def _level_key(text: str) -> str:
     return fold(text).rstrip(".\0") or fold(text)
 
 
-def _cast_sql(reading: Reading) -> str:
+def _cast_sql(reading: ColumnSpec) -> str:
     if reading.decimal == ",":  # A point may be a thousands mark here, so DuckDB must not read it.
         return "TRY_CAST(translate({0}::VARCHAR, ',.', '.?') AS DOUBLE)"
     return "TRY_CAST({0} AS DOUBLE)"
 
 
-def _first_pass_sql(reading: Reading) -> str:
+def _first_pass_sql(reading: ColumnSpec) -> str:
     if reading.role != "number":
         return AS_TEXT
     return f"coalesce({_cast_sql(reading)}, if({{0}} IS NULL, 'nan'::DOUBLE, 'inf'::DOUBLE))"
 
 
-def _odd_cells_sql(reading: Reading) -> str:
+def _odd_cells_sql(reading: ColumnSpec) -> str:
     return f"if(isfinite({_cast_sql(reading)}), '', {AS_TEXT})"

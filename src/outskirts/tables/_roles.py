@@ -6,15 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Literal
 
 import numpy as np
 
 from outskirts._core.arrays import Floats
+from outskirts.predictors import ColumnSpec
+from outskirts.predictors._card import Role
 from outskirts.tables._cells import fold, is_missing, is_time, read_amount, read_number
 from outskirts.tables._missing_codes import find_missing_codes
-
-Role = Literal["number", "category", "id", "time", "text", "empty"]
 
 _ID_WORDS = frozenset(["id", "uid", "udi", "uuid", "guid", "key", "serial", "rownames"])
 _ID_NAMES = re.compile(r"(row|line|record|case|obs)? ?(no|nr|num|number|index|idx)?|unnamed \d+")
@@ -24,19 +23,6 @@ _LEADING_ZERO = re.compile(r"\s*0[0-9]+\s*")
 _PLAIN_NUMBERS = re.compile(r"(?:-?(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?\n)*+")
 _ENOUGH_ROWS = 20  # With fewer, a measurement can look like a counter by chance.
 _FEW_LEVELS = 20
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How a column's cells become values. A model keeps these, to read later files alike."""
-
-    name: str
-    role: Role
-    decimal: str = "."  # "?" when the file does not settle it.
-    unit: str = ""
-    missing_codes: tuple[float, ...] = ()
-    levels: tuple[str, ...] = ()  # The usual spelling of each category.
-    numeric: bool = False  # Whether the cells are numbers, whatever the role.
 
 
 @dataclass(frozen=True)
@@ -56,7 +42,7 @@ def infer_readings(
     n_rows: int,
     separator: str,
     decimal: str | None = None,
-) -> list[Reading]:
+) -> list[ColumnSpec]:
     """Decide how to read each column, given its cells in a sample of the `n_rows` rows."""
     samples = [_survey([cell for cell in cells if cell]) for cells in columns]
     file_marks = sum((sample.marks for sample in samples if sample.numeric), Counter[str]())
@@ -66,7 +52,7 @@ def infer_readings(
         if mark == "," and sample.numeric:
             sample = replace(sample, numbers=_numbers(sample.cells, mark, sample.unit))
         role = _number_role(name, sample, n_rows) if sample.numeric else _text_role(name, sample)
-        readings.append(Reading(name, role, mark, sample.unit, numeric=sample.numeric))
+        readings.append(ColumnSpec(name, role, mark, sample.unit, numeric=sample.numeric))
         values.append(sample.numbers if role == "number" else np.empty(0))
     codes = find_missing_codes(values)
     return [replace(r, missing_codes=c) for r, c in zip(readings, codes, strict=True)]

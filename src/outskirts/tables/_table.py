@@ -11,13 +11,14 @@ import numpy as np
 from outskirts._core.arrays import Indices
 from outskirts._core.errors import InputError
 from outskirts._core.sampling import spread_sample
-from outskirts.encoding.frame import Column, Frame
+from outskirts.predictors import ColumnSpec
+from outskirts.preprocessing.frame import Column, Frame
 from outskirts.tables._cells import fold, read_number
 from outskirts.tables._convert import AS_TEXT, Converter, Tally
 from outskirts.tables._load import Part
 from outskirts.tables._names import distinct_names, find_names
 from outskirts.tables._options import ReadOptions
-from outskirts.tables._roles import Reading, infer_readings
+from outskirts.tables._roles import infer_readings
 from outskirts.tables._store import Store
 
 _SURVEYED_CELLS = 100_000
@@ -60,11 +61,11 @@ class Table(Frame):
         files = f"{len(self.parts):,} files, the first " if len(self.parts) > 1 else ""
         return files + self.parts[0].description
 
-    def find(self, wanted: Iterable[str], why: str = "") -> list[Reading]:
+    def find(self, wanted: Iterable[str], why: str = "") -> list[ColumnSpec]:
         """Look up columns by name, forgiving case and spacing."""
         return [self.readings[j] for j in find_names(wanted, self.names, self.name, why)]
 
-    def frame(self, readings: Sequence[Reading], rows: Indices | None = None) -> Frame:
+    def frame(self, readings: Sequence[ColumnSpec], rows: Indices | None = None) -> Frame:
         """Convert these columns, for all rows or a sorted list of them."""
         converter = self._converter(readings)
         if rows is not None and len(rows) < len(self):
@@ -72,7 +73,7 @@ class Table(Frame):
         self._tallies = converter.tallies
         return converter.convert(slice(0, len(self)))
 
-    def chunks(self, readings: Sequence[Reading]) -> Iterator[tuple[int, Frame]]:
+    def chunks(self, readings: Sequence[ColumnSpec]) -> Iterator[tuple[int, Frame]]:
         """Convert every row in bounded pieces, each with its first row's position."""
         converter = self._converter(readings)
         self._tallies = converter.tallies
@@ -135,7 +136,7 @@ class Table(Frame):
 
         return pandas.DataFrame({c.name: series(c) for c in self.frame(self.readings).data})
 
-    def _converter(self, readings: Sequence[Reading]) -> Converter:
+    def _converter(self, readings: Sequence[ColumnSpec]) -> Converter:
         if not readings:
             raise InputError(f"{self.name} has no column of numbers or categories.")
         positions = find_names((reading.name for reading in readings), self.names, self.name)
@@ -151,7 +152,7 @@ class Table(Frame):
         self._converted = readings
         return Converter(self.store, positions, readings, self._missing_words)
 
-    def _infer(self, options: ReadOptions) -> list[Reading]:
+    def _infer(self, options: ReadOptions) -> list[ColumnSpec]:
         width = len(self.names)
         size = max(_LEAST_SURVEYED_ROWS, _SURVEYED_CELLS // width)
         rows = spread_sample(len(self), size, seed=0)

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.command import COLUMN_CHOICE, command
 from outskirts.cli.commands.images import Backbone, Device, Heatmaps
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 
 
 @command(without=("save", "seed", "numeric", "categorical", *COLUMN_CHOICE))
@@ -21,6 +21,6 @@ def run(
     device: Device = None,
 ) -> Result:
     """Run a saved model on new rows, or on a folder of images."""
-    from outskirts.jobs import apply
+    from outskirts.api import apply
 
     return apply.run(model, file, options, heatmaps=heatmaps, backbone=backbone, device=device)

@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Option
 
 from outskirts._core.errors import InputError
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.command import TableFile, command
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 
 
 @command()
@@ -36,7 +36,7 @@ def run(
     ] = None,
 ) -> Result:
     """Compress a table to the rows on the boundary of its normal rows."""
-    from outskirts.jobs import base
+    from outskirts.api import base
 
     options = replace(options, shape=shape)
     if update:

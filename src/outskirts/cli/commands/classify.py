@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.command import TableFile, command
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 
 Target = Annotated[str, Option(metavar="COLUMN", help="The column that holds the classes.")]
 KeepLeaks = Annotated[
@@ -41,7 +41,7 @@ def run(
     keep_leaks: KeepLeaks = False,
 ) -> Result:
     """Learn to find a rare class, and say how well that works."""
-    from outskirts.jobs import classify
+    from outskirts.api import classify
 
     return classify.run(
         file,

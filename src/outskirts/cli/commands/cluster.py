@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.command import TableFile, command
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 
 
 class Method(StrEnum):
@@ -29,6 +29,6 @@ def run(
     noise: Annotated[bool, Option(help="Label scattered rows -1, in no cluster.")] = True,
 ) -> Result:
     """Group the rows into clusters, and say what sets each apart."""
-    from outskirts.jobs import cluster
+    from outskirts.api import cluster
 
     return cluster.run(file, options, method=method, n_clusters=clusters, scale=scale, noise=noise)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.command import TableFile, command
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 
 
 class Method(StrEnum):
@@ -32,7 +32,7 @@ def run(
     top: Annotated[int, Option(metavar="N", min=0, help="How many flagged rows to print.")] = 10,
 ) -> Result:
     """Flag the rows that do not belong, and say why."""
-    from outskirts.jobs import detect
+    from outskirts.api import detect
 
     shares = {"contamination": contamination, "false_alarm_rate": false_alarm_rate}
     return detect.run(file, options, method=method.value, top=top, **shares)

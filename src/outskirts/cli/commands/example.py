@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.command import COLUMN_CHOICE, READING, command
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 
 
 @command(without=("output", "save", "report", "jobs", "scheduler", *COLUMN_CHOICE, *READING))
@@ -17,6 +17,6 @@ def run(
     rows: Annotated[int, Option(metavar="N", min=1)] = 2000,
 ) -> Result:
     """Write a small made-up table to try the other commands on."""
-    from outskirts.jobs import example
+    from outskirts.api import example
 
     return example.run(file, rows, options.seed)

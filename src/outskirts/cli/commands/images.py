@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.command import COLUMN_CHOICE, READING, command
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 
 Heatmaps = Annotated[
     Path | None, Option(metavar="FOLDER", help="Write where each image is unusual, as PNG files.")
@@ -59,7 +59,7 @@ def run(
     device: Device = None,
 ) -> Result:
     """Find defective images, given a folder of good ones."""
-    from outskirts.jobs import images
+    from outskirts.api import images
 
     return images.run(
         folder,

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.command import TableFile, command
 from outskirts.cli.commands.classify import KeepLeaks, Target
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 
 Keep = Annotated[int | None, Option(metavar="N", min=1, help="How many columns to select.")]
 
@@ -29,7 +29,7 @@ def run(
     keep_leaks: KeepLeaks = False,
 ) -> Result:
     """Rank the columns by how much they tell about a rare class."""
-    from outskirts.jobs import select
+    from outskirts.api import select
 
     return select.run(
         file, options, target=target, method=method.value, keep=keep, keep_leaks=keep_leaks

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from outskirts.api.options import Options
+from outskirts.api.result import Result
 from outskirts.cli.command import command
 from outskirts.cli.commands.classify import KeepLeaks, Target
 from outskirts.cli.commands.select import Keep
-from outskirts.jobs.options import Options
-from outskirts.jobs.result import Result
 
 
 @command(without=("save", "scheduler"))
@@ -24,7 +24,7 @@ def run(
     keep_leaks: KeepLeaks = False,
 ) -> Result:
     """Compare selecting columns before resampling the rows with selecting them after."""
-    from outskirts.jobs import study
+    from outskirts.api import study
 
     return study.run(
         files, options, target=target, keep=keep, repeats=repeats, keep_leaks=keep_leaks
