@@ -1,4 +1,7 @@
-"""The manual's examples run, each page from an empty folder, and its links lead somewhere."""
+"""The manual's examples run, each page from an empty folder, and its links lead somewhere.
+
+The examples of each release are kept in `released/`, and are never changed: programs follow them.
+"""
 
 import os
 import re
@@ -19,8 +22,19 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def still_shown(released):
+    """Tell whether today's page starts with the same examples, so that its test covers these."""
+    old = blocks(released)
+    return any(page.stem == released.stem and blocks(page)[: len(old)] == old for page in PAGES)
+
+
+RELEASED = [page for page in sorted(ROOT.glob("tests/released/*/*.txt")) if not still_shown(page)]
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem
+    "page",
+    [page for page in PAGES + RELEASED if blocks(page)],
+    ids=lambda page: f"{page.stem}-{page.parent.name}" if page in RELEASED else page.stem,
 )
 def test_examples_run(page, tmp_path):
     if page.stem in EXTRAS:

@@ -1,4 +1,6 @@
+from . import api as api
 from ._core.errors import InputError as InputError
+from .api import Result as Result
 from .boundary import IBBE as IBBE
 from .boundary import BackgroundBase as BackgroundBase
 from .boundary import BasePointClassifier as BasePointClassifier
@@ -23,3 +25,5 @@ from .outliers import ReverseKNN as ReverseKNN
 from .persist import load as load
 from .persist import save as save
 from .tables import read_table as read_table
+
+__version__: str

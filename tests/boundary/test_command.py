@@ -62,7 +62,7 @@ def test_an_update_equals_one_pass(run_cli, points):
 
 
 def test_a_long_file_is_fitted_in_chunks(run_cli, monkeypatch):
-    monkeypatch.setattr("outskirts.api.base._HELD_ROWS", 3000)
+    monkeypatch.setattr("outskirts.api._base._HELD_ROWS", 3000)
     monkeypatch.setattr("outskirts.tables._table._CHUNK_CELLS", 1)
     points = np.random.default_rng(0).random((10_000, 2)).round(6)
     points = points[np.argsort(points[:, 0])]
@@ -73,7 +73,7 @@ def test_a_long_file_is_fitted_in_chunks(run_cli, monkeypatch):
 
 
 def test_a_long_file_with_few_complete_rows(run_cli, monkeypatch):
-    monkeypatch.setattr("outskirts.api.base._HELD_ROWS", 3000)
+    monkeypatch.setattr("outskirts.api._base._HELD_ROWS", 3000)
     points = np.random.default_rng(0).random((5000, 2)).round(6)
     points[np.arange(5000) % 10 > 0, 1] = np.nan
     write("in.csv", points)

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from outskirts.api import cluster
-from outskirts.api.options import Options
+from outskirts import api
 
 
 def outskirts(*arguments):
@@ -61,16 +60,16 @@ def test_too_many_clusters_is_a_short_error(parts):
 
 
 def test_traits_name_only_the_columns_that_differ(parts):
-    traits = cluster.run(parts, Options()).facts["traits"][1]
+    traits = api.cluster(parts).summary["traits"][1]
     assert {trait["column"]: trait["contrast"] for trait in traits} == {"thickness": 1, "line": 1}
 
 
 def test_a_named_category_is_used(parts):
-    assert cluster.run(parts, Options(columns=["line", "weight"])).facts["sizes"] == [200, 100]
+    assert api.cluster(parts, columns=["line", "weight"]).summary["sizes"] == [200, 100]
 
 
 def test_a_long_file_is_fitted_on_a_sample(parts, monkeypatch):
-    monkeypatch.setattr(cluster, "_MOST_FITTED_ROWS", 150)
-    result = cluster.run(parts, Options(), noise=False)
-    assert result.facts["sizes"] == [200, 100]
-    assert "sample of 150 rows" in " ".join(result.details)
+    monkeypatch.setattr("outskirts.api._cluster._MOST_FITTED_ROWS", 150)
+    result = api.cluster(parts, noise=False)
+    assert result.summary["sizes"] == [200, 100]
+    assert "sample of 150 rows" in str(result)

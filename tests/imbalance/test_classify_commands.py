@@ -7,8 +7,7 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from outskirts import BRFVS, CostSensitiveForest, save
-from outskirts.api import labelled
-from outskirts.api.table_run import TableRun
+from outskirts.api._table_run import TableRun
 
 
 def parts(size=800, seed=0):
@@ -97,7 +96,7 @@ def test_a_measurement_that_separates_the_classes_is_named_but_used(run_cli, tab
 
 
 def test_a_long_file_is_sampled_around_its_rare_rows(run_cli, monkeypatch):
-    monkeypatch.setattr(labelled, "_MOST_FITTED_ROWS", 2000)
+    monkeypatch.setattr("outskirts.api._labelled._MOST_FITTED_ROWS", 2000)
     monkeypatch.setattr("outskirts.tables._table._CHUNK_CELLS", 1)
     annotate = TableRun.annotate
     monkeypatch.setattr(

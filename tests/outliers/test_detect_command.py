@@ -7,7 +7,6 @@ from numpy.testing import assert_array_equal
 from typer.testing import CliRunner
 
 from outskirts import LOF, Detector, save
-from outskirts.api import detect
 from outskirts.cli import build_app
 
 
@@ -73,7 +72,7 @@ def test_apply_says_when_far_more_rows_are_flagged():
 
 
 def test_a_long_file_is_fitted_on_a_sample_and_scored_whole(monkeypatch):
-    monkeypatch.setattr(detect, "_MOST_FITTED_ROWS", 300)
+    monkeypatch.setattr("outskirts.api._detect._MOST_FITTED_ROWS", 300)
     summary = run("detect", "today.csv", "-o", "out.csv")
     assert "sample of 300 rows" in summary
     assert read("out.csv")["outlier_score"].argmax() == 7

@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
-from outskirts.report import Listing, write_page
+from outskirts import api
+from outskirts.report import Listing, plot_profiles, plot_scores, render_page
 
 MARKUP = "</td><script>document.title='run'</script><img src=x> $\\frac{ 温度"
 
@@ -49,7 +51,22 @@ def test_flagged_rows_give_their_lines_and_sort(run_cli, open_report):
     assert lines.all_inner_texts() == sorted(lines.all_inner_texts(), key=int)
 
 
-def test_a_listing_of_any_size_fits_the_page(tmp_path):
+def test_a_listing_of_any_size_fits_the_page():
     listing = Listing("Rows", list("abcdefgh"), [["&" * 5000] * 8] * 20_000)
-    write_page(tmp_path / "page.html", "Found.", [], [listing], [])
-    assert (tmp_path / "page.html").stat().st_size < 2_000_000
+    assert len(render_page("Found.", [], [listing], [])) < 2_000_000
+
+
+@pytest.mark.parametrize("job", ["base", "detect", "cluster"])
+def test_a_frame_has_a_page_and_a_notebook_view(open_report, tmp_path, job):
+    result = getattr(api, job)(api.example(rows=300).rows, ignore="fault")
+    result.to_html(tmp_path / "page.html")
+    assert open_report(tmp_path / "page.html").inner_text("h1") == result.finding
+    (tmp_path / "notebook.html").write_text(result._repr_html_())
+    shown = open_report(tmp_path / "notebook.html").frame_locator("iframe")
+    assert shown.locator("h1").inner_text() == result.finding
+
+
+def test_plots_draw_on_given_axes():
+    axes = Figure().subplots(1, 2)
+    assert plot_scores([0.1, 0.2, 3], 1, ax=axes[0]) is axes[0] and axes[0].patches
+    assert plot_profiles(np.eye(4), [0, 0, 1, 1], ax=axes[1]) is axes[1] and axes[1].texts

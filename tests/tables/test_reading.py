@@ -36,7 +36,7 @@ def values(table):
 
 
 def roles(table):
-    return {reading.name: reading.role for reading in table.readings}
+    return {spec.name: spec.role for spec in table.specs}
 
 
 def with_lines(*lines):
@@ -84,7 +84,10 @@ def test_a_file_without_a_header_loses_no_row(read):
 
 def test_a_line_break_in_the_first_cell(read):
     table = read(with_lines(HEADER, '"two\r\nlines",5,1.5', *LINES))
-    assert table.texts(np.array([0]))[0][0] == "two\r\nlines" and table.lines([0, 1]) == [2, 4]
+    assert table.texts(np.array([0]))[0][0] == "two\r\nlines" and table.places([0, 1])["line"] == [
+        2,
+        4,
+    ]
 
 
 def test_a_late_fraction_is_not_rounded(read):
@@ -184,7 +187,7 @@ def test_a_wide_table_keeps_each_cell_in_its_place(tmp_path, suffix):
     getattr(frame, f"to_{suffix}")(tmp_path / "wide", index=False)
     table, rows = read_table(tmp_path / "wide"), np.arange(0, 2500, 3)
     assert_array_equal(np.delete(values(table), 150, axis=1), numbers)
-    assert_array_equal(values(table.frame(table.readings, rows)), values(table)[rows])
+    assert_array_equal(values(table.frame(table.specs, rows)), values(table)[rows])
 
 
 def test_standard_input(run_cli):
@@ -228,7 +231,7 @@ def test_any_text_gives_a_table_or_an_error(tmp_path_factory, rows, separator):
     path.write_bytes("\n".join(map(separator.join, rows)).encode())
     with contextlib.suppress(InputError):
         table = read_table(path)
-        assert len(values(table)) == len(table.lines(range(len(table)))) == len(table)
+        assert len(values(table)) == len(table.places(range(len(table)))["line"]) == len(table)
         assert not np.isinf(values(table)).any()
         table.notes()
         write_rows(table, path.with_name("written.csv"))

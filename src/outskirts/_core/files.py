@@ -19,3 +19,13 @@ def atomic_path(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def updating(path: Path) -> Iterator[None]:
+    """Wait for any other process that is updating `path`, so that neither update is lost."""
+    from filelock import FileLock
+
+    path = path.resolve(strict=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        yield

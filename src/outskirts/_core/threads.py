@@ -20,13 +20,11 @@ _blas_lock = threading.Lock()
 
 def thread_count(n_jobs: int | None) -> int:
     """Read `n_jobs`: None and -1 mean every core, -2 all but one, and so on."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = cores or 1
     if n_jobs is None:
-        return cores
+        return _cores()
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
-    return int(n_jobs) if n_jobs > 0 else max(1, cores + 1 + int(n_jobs))
+    return int(n_jobs) if n_jobs > 0 else max(1, _cores() + 1 + int(n_jobs))
 
 
 def map_threads(
@@ -51,7 +49,7 @@ def map_threads(
         finally:
             waiting.clear()  # After an error or Ctrl-C, the other threads stop too.
 
-    helpers = [_pool().submit(drain) for _ in range(min(thread_count(n_jobs), len(waiting)) - 1)]
+    helpers = [_pool().submit(drain) for _ in range(_threads_for(len(waiting), n_jobs) - 1)]
     try:
         drain()
     finally:
@@ -69,7 +67,7 @@ def map_ranges(
     The ranges depend on the number of threads, so a task must not draw random numbers by range.
     """
     grains = -(-size // grain)
-    step = grain * max(1, -(-grains // (_CHUNKS_PER_THREAD * thread_count(n_jobs))))
+    step = grain * max(1, -(-grains // (_CHUNKS_PER_THREAD * _threads_for(grains, n_jobs))))
     starts = range(0, size, step)
     return map_threads(lambda start: task(start, min(start + step, size)), starts, n_jobs)
 
@@ -85,6 +83,19 @@ def serial_blas() -> Iterator[None]:
             yield
     finally:
         _blas_lock.release()
+
+
+def _threads_for(tasks: int, n_jobs: int | None) -> int:
+    """Count the cores only for several tasks, since a short run would notice joblib's import."""
+    return 1 if tasks <= 1 and n_jobs is None else max(1, min(tasks, thread_count(n_jobs)))
+
+
+@cache
+def _cores() -> int:
+    """Count the usable cores, which in a container is its quota."""
+    import joblib
+
+    return joblib.cpu_count()
 
 
 @cache

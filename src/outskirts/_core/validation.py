@@ -34,6 +34,8 @@ def validate_points(
     """Like `as_points`, and record the columns (`reset`) or check them against the fitted ones."""
     from sklearn.utils.validation import check_is_fitted, validate_data
 
+    if reset:
+        forget_card(estimator)
     names = getattr(estimator, "feature_names_in_", None)
     width = getattr(estimator, "n_features_in_", None)
     if type(X).__module__.startswith("outskirts."):
@@ -45,6 +47,11 @@ def validate_points(
         X = validate_data(estimator, X, reset=reset, **_AS_POINTS)
         names = getattr(estimator, "feature_names_in_", None)
     return require_finite(np.asarray(X), names, allow_nan=allow_nan)
+
+
+def forget_card(estimator: Any) -> None:
+    """Start a fit afresh: how an earlier table was read says nothing about this one."""
+    vars(estimator).pop("card_", None)
 
 
 def require_finite(

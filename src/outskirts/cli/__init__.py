@@ -1,27 +1,43 @@
-"""The command line. Each module in `commands` parses its options and calls one job."""
+"""The command line. Each module in `commands` declares the options of one call of `api`."""
 
 import gc
 import pkgutil
 import signal
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from outskirts import __version__
 from outskirts.cli import commands
 from outskirts.cli.display import print_error
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"outskirts {__version__}")
+        raise typer.Exit
+
+
+def _root_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find what is rare in data."""
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        help="Find what is rare in data.",
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+    app.callback()(_root_options)
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").run)
+        app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
     return app
 
 

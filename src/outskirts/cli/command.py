@@ -1,8 +1,7 @@
 """What every command shares: its options, and how it reports a result or an error."""
 
 import inspect
-from collections.abc import Callable, Collection
-from dataclasses import fields
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,10 +9,9 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from outskirts.api.options import Options
-from outskirts.api.result import Result
+from outskirts import api
+from outskirts.api._options import shared_options
 from outskirts.cli.display import print_error, print_result, showing_progress
-from outskirts.tables import ReadOptions
 
 TableFile = Annotated[
     Path,
@@ -22,8 +20,6 @@ TableFile = Annotated[
         help="A CSV, TSV, XLSX or Parquet file, a folder or pattern of them, or - for a pipe.",
     ),
 ]
-READING = tuple(field.name for field in fields(ReadOptions))
-COLUMN_CHOICE = ("columns", "ignore")
 
 
 def _shared_options(
@@ -65,37 +61,28 @@ def _shared_options(
     """Only this function's signature is used."""
 
 
-def command(*, without: Collection[str] = ()) -> Callable[[Callable[..., Result]], Callable]:
-    """Make a command of a function: its `options` parameter becomes the shared options."""
-    shared = [
-        p for n, p in inspect.signature(_shared_options).parameters.items() if n not in without
-    ]
+def command(declaration: Callable[..., None]) -> Callable[..., None]:
+    """Make the command that calls the function of `api` with the declaration's name.
 
-    def decorate(function: Callable[..., Result]) -> Callable[..., None]:
-        @wraps(function)
-        def run(**arguments: Any) -> None:
-            given = {parameter.name: arguments.pop(parameter.name) for parameter in shared}
-            as_json = given.pop("json")
-            try:
-                with showing_progress():
-                    result = function(options=_options(given), **arguments)
-            except (ValueError, OSError, MemoryError) as error:
-                print_error(error)
-                raise typer.Exit(2) from error
-            print_result(result, as_json=as_json)
+    The declaration gives the help and the job's own options. Its positional parameters are the
+    command's arguments, and its keywords are those of the job.
+    """
+    job, own = declaration.__name__, inspect.signature(declaration).parameters.values()
+    every = inspect.signature(_shared_options).parameters.values()
+    shared = [option for option in every if option.name in {*shared_options(job), "json"}]
 
-        own = [p for n, p in inspect.signature(function).parameters.items() if n != "options"]
-        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared)]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return run
+    @wraps(declaration)
+    def run(json: bool, **keywords: Any) -> None:
+        arguments = [keywords.pop(p.name) for p in own if p.kind != p.KEYWORD_ONLY]
+        try:
+            with showing_progress():
+                result = getattr(api, job)(*arguments, **keywords)
+        except (ValueError, OSError, MemoryError) as error:
+            print_error(error)
+            raise typer.Exit(2) from error
+        print_result(result, as_json=json)
 
-    return decorate
-
-
-def _options(given: dict[str, Any]) -> Options:
-    given = {name: value for name, value in given.items() if value is not None}
-    if given.get("separator") in ("tab", "\\t"):
-        given["separator"] = "\t"
-    reading = {name: given.pop(name) for name in READING if name in given}
-    return Options(**given, read=ReadOptions(**reading))
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared)]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,7 +1,6 @@
 """Everything that the command line prints."""
 
 import json
-import math
 import re
 import sys
 from collections.abc import Iterator
@@ -9,18 +8,16 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from outskirts._core import progress
-from outskirts.api.result import Result
+from outskirts.api._result import Result
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def print_result(result: Result, *, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(_plain(result.facts)))
+        print(json.dumps(result.summary))
         return
-    written = [f"Wrote {', '.join(result.written)}."] if result.written else []
-    blocks = ([result.finding, *result.details], result.reading, written)
-    text = "\n\n".join("\n".join(map(_printable, block)) for block in blocks if block)
+    text = "\n\n".join("\n".join(map(_printable, lines)) for lines in result.paragraphs())
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "replace").decode(encoding))
 
@@ -67,13 +64,3 @@ class _Watcher:
 def _printable(text: str) -> str:
     """Keep a file's own text from moving the cursor or colouring the terminal."""
     return _CONTROL.sub(" ", text)
-
-
-def _plain(value: Any) -> Any:
-    """Give a value in JSON's own types, which have no NaN or infinity."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

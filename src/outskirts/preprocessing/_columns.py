@@ -1,17 +1,13 @@
-"""Read NumPy, pandas and Polars tables as a `Frame`, importing neither pandas nor Polars."""
+"""Read an array or a frame of any library as a `Frame`."""
 
-from collections.abc import Sequence
-from datetime import date, time
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from outskirts._core.arrays import Floats
 from outskirts._core.errors import InputError
 from outskirts._core.validation import as_points
 from outskirts.preprocessing.frame import Column, Frame
+from outskirts.preprocessing.typed import TypedColumn, frame_columns
 
 
 def as_frame(X: Any) -> Frame:
@@ -22,16 +18,14 @@ def as_frame(X: Any) -> Frame:
     """
     if isinstance(X, Frame):
         frame = X
-    elif hasattr(X, "iloc") and hasattr(X, "columns"):
-        frame = Frame(tuple(_from_pandas(str(name), series) for name, series in X.items()))
-    elif hasattr(X, "get_columns"):
-        frame = Frame(tuple(map(_from_polars, X.get_columns())))
+    elif found := frame_columns(X):
+        frame = Frame(tuple(map(_column, found[1])))
     elif holds_only_numbers(X):
         points = as_points(X, allow_nan=True)
         frame = Frame(tuple(map(Column, default_names(points.shape[1]), points.T)))
     else:
         cells = np.asarray(X, dtype=object)
-        frame = Frame(tuple(map(_from_objects, default_names(cells.shape[1]), cells.T)))
+        frame = Frame(tuple(map(_column, map(TypedColumn, default_names(cells.shape[1]), cells.T))))
     if not len(frame):
         raise InputError("The table is empty; at least one row and one column are needed.")
     return frame
@@ -49,67 +43,10 @@ def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{position}" for position in range(count))
 
 
-def as_text(value: Any) -> str:
-    """Name a level, so that 3 and 3.0 are the same one."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
-
-
-def _categories(name: str, codes: Any, values: Sequence[Any]) -> Column:
-    """Make a column from positions in `values`, where -1 is a missing cell."""
-    positions = np.asarray(codes, dtype=np.float64)
-    return Column(name, np.where(positions < 0, np.nan, positions), tuple(map(as_text, values)))
-
-
-def _missing(count: int) -> Floats:
-    return np.full(count, np.nan)
-
-
-def _from_pandas(name: str, series: Any) -> Column:
-    kind = series.dtype.kind
-    if kind in "iuf":
-        return Column(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
-    if kind == "m":
-        return _from_pandas(name, series.dt.total_seconds())
-    if kind == "M" or series.dtype.name.startswith("period"):
-        return Column(name, _missing(len(series)))
-    if kind == "c":
-        raise InputError(f'Column "{name}" holds complex numbers, which have no order.')
-    if series.dtype.name == "object" or series.dtype.name.startswith("decimal"):
-        return _from_objects(name, series.to_numpy(dtype=object, na_value=None))
-    return _categories(name, *series.factorize())
-
-
-def _from_polars(series: Any) -> Column:
-    kind = series.dtype
-    if kind.is_numeric():
-        return Column(series.name, series.cast(float).to_numpy())
-    if kind.base_type().__name__ == "Duration":
-        return Column(series.name, series.dt.total_microseconds().cast(float).to_numpy() / 1e6)
-    if kind.is_temporal():
-        return Column(series.name, _missing(len(series)))
-    if kind.base_type().__name__ not in ("String", "Categorical", "Enum"):
-        return _from_objects(series.name, series.to_list())
-    texts = series.cast(str)
-    levels = texts.drop_nulls().unique().sort().to_list()
-    return _categories(series.name, texts.rank("dense").fill_null(0).to_numpy() - 1.0, levels)
-
-
-def _from_objects(name: str, cells: Any) -> Column:
-    kinds = set(map(type, cells)) - {type(None)}
-    if all(issubclass(kind, Real | Decimal) and kind is not bool for kind in kinds):
-        return Column(name, np.array(cells, dtype=np.float64))
-    if all(issubclass(kind, date | time) for kind in kinds):
-        return Column(name, _missing(len(cells)))
-    seen: dict[str, int] = {}
-    codes = [
-        -1 if _is_missing(cell) else seen.setdefault(as_text(cell), len(seen)) for cell in cells
-    ]
-    return _categories(name, codes, list(seen))
-
-
-def _is_missing(cell: Any) -> bool:
-    if isinstance(cell, float | np.floating):
-        return bool(cell != cell)
-    return cell is None or type(cell).__name__ in ("NAType", "NaTType")
+def _column(typed: TypedColumn) -> Column:
+    if typed.kind == "number":
+        return Column(typed.name, typed.numbers)
+    if typed.kind == "time":
+        return Column(typed.name, np.full(len(typed.cells), np.nan))
+    codes, levels = typed.factorize()
+    return Column(typed.name, np.where(codes < 0, np.nan, codes), tuple(levels))

@@ -8,9 +8,10 @@ import numpy as np
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
 from outskirts._core.stored import require
-from outskirts._core.validation import as_points, require_finite
-from outskirts.preprocessing._columns import as_frame, as_text, default_names, holds_only_numbers
+from outskirts._core.validation import as_points, forget_card, require_finite
+from outskirts.preprocessing._columns import as_frame, default_names, holds_only_numbers
 from outskirts.preprocessing.frame import Column, Frame
+from outskirts.preprocessing.typed import as_text
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ def validate_table(estimator: Any, X: Any, *, reset: bool = True) -> Floats:
     from sklearn.utils.validation import check_is_fitted, validate_data
 
     if reset:
+        forget_card(estimator)
         encoding, matrix = Encoding.learn(X)
         validate_data(estimator, matrix if isinstance(X, Frame) else X, skip_check_array=True)
         if isinstance(X, Frame):

@@ -11,5 +11,5 @@ from ._images import write_heatmap as write_heatmap
 from ._page import Listing as Listing
 from ._page import Plot as Plot
 from ._page import Section as Section
-from ._page import write_page as write_page
+from ._page import render_page as render_page
 from ._scores import plot_scores as plot_scores

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from outskirts._core.arrays import Floats, Mask
 from outskirts.report._projection import MainAxes, named_columns, thinned
-from outskirts.report._style import ACCENT, ALARM, ORDINARY, legend_above, new_axes
+from outskirts.report._style import ACCENT, ALARM, ORDINARY, Drawn, drawing, legend_above
 
 
 def plot_base(
@@ -20,16 +19,44 @@ def plot_base(
     columns: tuple[int, int] | None = None,
     *,
     removed: Mask | None = None,
-) -> Figure:
+    ax: Axes | None = None,
+) -> Drawn:
     """Show the rows, the base, and the rows outside its region (or those marked `removed`).
 
     Above two columns this is a projection: on the two `columns` given, or on the main axes.
+
+    Parameters
+    ----------
+    model : BackgroundBase
+        A fitted base.
+    X : array or frame of shape (n_rows, n_columns)
+        The rows to show.
+    columns : pair of int, optional
+        The positions of the two columns to draw.
+    removed : array of bool, optional
+        The rows to mark, instead of those outside the region.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import BackgroundBase
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> from outskirts.report import plot_base
+    >>> figure = plot_base(BackgroundBase().fit(X), X)
+    >>> figure.savefig("plot.png")
     """
     points, names = named_columns(X)
     apart = ~model.contains(X) if removed is None else removed
     labels = "rows", "base points", "outside" if removed is None else "removed"
     layers = points[thinned(~apart, 15_000)], model.base_points_, points[thinned(apart, 3000)]
-    with new_axes() as (figure, axes):
+    with drawing(ax) as (drawn, axes):
         if len(names) == 1:
             _draw_line(axes, layers, labels)
             axes.set(xlabel=names[0], ylabel="rows shown")
@@ -58,7 +85,7 @@ def plot_base(
                 )
             axes.set(xlabel=titles[0], ylabel=titles[1])
         legend_above(axes)
-    return figure
+    return drawn
 
 
 def _draw_region(axes: Axes, geometry: dict[str, Any]) -> None:

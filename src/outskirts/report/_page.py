@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from outskirts._core.files import atomic_path
 from outskirts.report._style import as_svg
 
 _LONGEST_TEXT = 400
@@ -55,19 +53,18 @@ class Listing:
 Section: TypeAlias = Plot | Listing
 
 
-def write_page(
-    path: Path,
+def render_page(
     finding: str,
     details: Sequence[str],
     sections: Sequence[Section],
     notes: Sequence[str],
-) -> None:
-    """Write the finding, then the plots and tables, then the `notes` on how the input was read."""
+) -> str:
+    """Lay out the finding, the plots and tables, and the `notes` on how the input was read."""
     folder = files("outskirts.report")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters["cut"] = _as_text
     script = (folder / "sort.js").read_text("utf-8")
-    page = environment.from_string((folder / "page.html").read_text("utf-8")).render(
+    return environment.from_string((folder / "page.html").read_text("utf-8")).render(
         finding=finding,
         details=details,
         plots=[section for section in sections if isinstance(section, Plot)],
@@ -76,8 +73,6 @@ def write_page(
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    with atomic_path(path) as file:
-        file.write_bytes(page.encode("utf-8", "replace"))
 
 
 def _as_text(value: Any) -> str:

@@ -4,13 +4,15 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 ORDINARY, ACCENT, ALARM = "#9aa5b1", "#1763a6", "#c8372d"
+
+Drawn: TypeAlias = Any  # The caller's axes, or without them a new figure.
 
 _STYLE: Any = {
     "text.parse_math": False,  # A dollar sign in a column's name is only text.
@@ -32,11 +34,16 @@ class _Figure(Figure):
 
 
 @contextmanager
-def new_axes(width: float = 5.4, height: float = 4.2) -> Iterator[tuple[Figure, Axes]]:
+def drawing(
+    ax: Axes | None, width: float = 5.4, height: float = 4.2
+) -> Iterator[tuple[Drawn, Axes]]:
     """Draw inside this block. One panel to a figure lets a narrow page stack them."""
     with matplotlib.rc_context(_STYLE):
-        figure = _Figure((width, height), layout="constrained")
-        yield figure, figure.add_subplot()
+        if ax is not None:
+            yield ax, ax
+        else:
+            figure = _Figure((width, height), layout="constrained")
+            yield figure, figure.add_subplot()
 
 
 def legend_above(axes: Axes) -> None:

@@ -1,8 +1,11 @@
 from ._added import Added as Added
 from ._options import ReadOptions as ReadOptions
+from ._output import ColumnsOutput as ColumnsOutput
+from ._output import Output as Output
+from ._output import TableOutput as TableOutput
 from ._read import list_parts as list_parts
+from ._read import open_table as open_table
 from ._read import read_table as read_table
 from ._table import Table as Table
 from ._write import check_format as check_format
-from ._write import write_columns as write_columns
 from ._write import write_rows as write_rows

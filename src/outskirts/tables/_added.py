@@ -1,24 +1,78 @@
-"""The columns that a command adds to a table's rows, kept in the store beside them."""
+"""The columns that a job adds to a table's rows: one result for each row, in order."""
 
-from typing import Any
+from collections import Counter
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from outskirts._core.arrays import Indices
-from outskirts.tables._store import Store
+from outskirts.tables._held import as_list
+
+if TYPE_CHECKING:
+    from outskirts.tables._store import Store
 
 
-class Added:
-    """Results, one per row and in row order, in the table `added` with columns a0, a1, ..."""
+class Added(Protocol):
+    def append(self, columns: dict[str, NDArray]) -> None:
+        """Add the next rows' results. NaN, None, "" and masked values become empty cells."""
 
-    def __init__(self, store: Store) -> None:
+    def values(self, name: str, rows: Indices) -> NDArray:
+        """Give a column's values for a sorted list of rows."""
+
+    def counts(self, name: str) -> dict[Any, int]:
+        """Count the rows that have each value of a column."""
+
+    def top(self, name: str, most: int) -> tuple[Indices, list[dict[str, Any]]]:
+        """Give the positions and results of the rows that are highest in a column."""
+
+
+class HeldAdded:
+    """The results for a table in memory."""
+
+    def __init__(self) -> None:
+        self.chunks: list[dict[str, NDArray]] = []
+
+    @cached_property
+    def columns(self) -> dict[str, NDArray]:
+        first, *rest = self.chunks
+        if not rest:
+            return first
+        return {
+            name: (np.ma if hasattr(values, "mask") else np).concatenate(
+                [c[name] for c in self.chunks]
+            )
+            for name, values in first.items()
+        }
+
+    def append(self, columns: dict[str, NDArray]) -> None:
+        self.chunks.append(columns)
+
+    def values(self, name: str, rows: Indices) -> NDArray:
+        return self.columns[name][rows]
+
+    def counts(self, name: str) -> dict[Any, int]:
+        counts = Counter(as_list(self.columns[name]))
+        return dict(sorted(counts.items(), key=lambda pair: (pair[0] is None, pair[0])))
+
+    def top(self, name: str, most: int) -> tuple[Indices, list[dict[str, Any]]]:
+        if not most:
+            return np.empty(0, np.int64), []
+        rows = np.argsort(-self.columns[name], kind="stable")[:most]
+        found = zip(*(as_list(values[rows]) for values in self.columns.values()), strict=True)
+        return rows, [dict(zip(self.columns, row, strict=True)) for row in found]
+
+
+class StoredAdded:
+    """The results for a file, in the store's table `added`, with columns a0, a1 and so on."""
+
+    def __init__(self, store: "Store") -> None:
         self.store = store
         self.names: list[str] = []
         self.is_text: list[bool] = []
 
     def append(self, columns: dict[str, NDArray]) -> None:
-        """Add the next rows' results. NaN, None, "" and masked values become empty cells."""
         if not self.names:
             self.names = list(columns)
             self.is_text = [values.dtype.kind in "OU" for values in columns.values()]
@@ -37,16 +91,13 @@ class Added:
             self.store.run(f"INSERT INTO added SELECT {select} FROM chunk")
 
     def values(self, name: str, rows: Indices) -> NDArray:
-        """Give a column's values for a sorted list of rows."""
         return self.store.fetch([(f"a{self.names.index(name)}", "{0}")], rows, "added")[0]
 
     def counts(self, name: str) -> dict[Any, int]:
-        """Count the rows that have each value of a column."""
         column = f"a{self.names.index(name)}"
         return dict(self.store.run(f"SELECT {column}, count(*) FROM added GROUP BY 1 ORDER BY 1"))
 
     def top(self, name: str, most: int) -> tuple[Indices, list[dict[str, Any]]]:
-        """Give the positions and results of the rows that are highest in a column."""
         order = f"a{self.names.index(name)} DESC NULLS LAST, rowid"
         found = self.store.run(f"SELECT rowid, * FROM added ORDER BY {order} LIMIT {most}")
         rows = np.array([row[0] for row in found], dtype=np.int64)

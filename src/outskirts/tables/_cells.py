@@ -1,66 +1,42 @@
-"""What one cell's text means: a number, a date, or nothing."""
+"""What a table needs from the place that holds its cells: a database for files, or memory."""
 
-import re
-import unicodedata
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
 
-# "none" and "-" can be real categories, so they mean "missing" only among numbers.
-_MISSING = frozenset(["", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "\\n", "?"])
-_MISSING_NUMBER = re.compile(r"[-–—.*?_]+|none|nil|missing|unknown|n\.?d\.?|#[\w/]+[!?]")  # noqa: RUF001
-_AMOUNT = re.compile(
-    r"(?P<sign>[-+]?) ?(?:[$€£¥₹] ?)?(?P<late_sign>-?)"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}\b))*)(?P<exponent>e[-+]?[0-9]+)?"
-    r"(?P<trailing_sign>-?) ?[$€£¥₹%]? ?(?P<unit>(?:[^\W\d]|°)[\w°/]{0,7})?"
-)
-_GROUPED = r"[1-9][0-9]{0,2}(?:[GROUP' ][0-9]{2,3})*[GROUP' ][0-9]{3}"
-_DIGITS = {
-    mark: re.compile(rf"(?:{_GROUPED.replace('GROUP', group)}|[0-9]*)(?:[{mark}][0-9]*)?")
-    for mark, group in (".,", ",.")
-}
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    r"\d{1,4}([-/.] ?)\d{1,2}\1\d{1,4}\.?|\d{4}[-/]\d\d|\d\d?/\d{4}|\d{4}[- ]?[qw]\d\d?"
-    rf"|(?:\d{{1,4}}(?:st|nd|rd|th|\.)?[- /]?)?{_MONTH}[- /]?\d{{1,4}}(?:\w\w)?(?:,? \d{{4}})?"
-    r"|\d{4}年\d\d?月\d\d?日|\d{8}(?=t)"
-)
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\.?)? ?(?:z|utc|gmt)? ?(?:[-+][\d:]{2,5})?"
-_TIME = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DATE})(?:[t ,_]+\d[\w:.+\- ]*)?|{_CLOCK}")
-_LONGEST_VALUE = 400  # No number or date is longer, and the patterns never see more.
+from numpy.typing import NDArray
+
+from outskirts._core.arrays import Indices
+from outskirts.preprocessing.typed import Kind
+
+Rows: TypeAlias = Indices | slice  # A sorted list, or a range.
+Request: TypeAlias = tuple[int, str]  # A column's position, and its decimal mark.
 
 
-def fold(text: str) -> str:
-    """Give the spelling that a text shares with its variants in case, width and spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+class Cells(Protocol):
+    header: Sequence[str]
+    n_rows: int
+    description: str
+    separator: str  # Empty unless the cells came from delimited text.
 
+    def kind(self, position: int) -> Kind: ...
 
-def is_missing(text: str, *, among_numbers: bool) -> bool:
-    text = fold(text)
-    return text in _MISSING or (among_numbers and _MISSING_NUMBER.fullmatch(text) is not None)
+    def texts(self, positions: Sequence[int], rows: Rows) -> list[NDArray]:
+        """Give cells as text, which is empty for a missing one."""
 
+    def numbers(self, requests: Sequence[Request], rows: Rows) -> list[NDArray]:
+        """Give cells as numbers, with inf for each one whose text needs a closer look.
 
-def is_time(text: str) -> bool:
-    return len(text) < _LONGEST_VALUE and _TIME.fullmatch(fold(text)) is not None
+        With an empty mark, that is every cell but the stored numbers.
+        """
 
+    def odd_texts(self, requests: Sequence[Request], rows: Rows) -> list[NDArray]:
+        """Give at least the texts of the cells that `numbers` gave as inf."""
 
-def read_amount(text: str, decimal: str) -> tuple[float, str] | None:
-    """Read `-1.5e3`, `(1,200.50)`, `$4`, `12 kg` and the like as a value and a unit, or None."""
-    if len(text) > _LONGEST_VALUE:
-        return None
-    text = fold(text).replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    bracketed = text.startswith("(") and text.endswith(")")
-    parts = _AMOUNT.fullmatch(text[1:-1] if bracketed else text)
-    if not parts or not _DIGITS[decimal].fullmatch(parts["digits"]):
-        return None
-    digits = re.sub(f"[^0-9{decimal}]", "", parts["digits"]).replace(",", ".")
-    value = float(digits + (parts["exponent"] or ""))
-    negative = bracketed or "-" in (parts["sign"], parts["late_sign"], parts["trailing_sign"])
-    return -value if negative else value, parts["unit"] or ""
+    def filled_rows(self, position: int, most: int) -> Indices:
+        """Give the first rows in which a column holds something."""
 
+    def places(self, rows: Sequence[int] | Indices) -> dict[str, list[Any]]:
+        """Say where rows are: their "line" or "row", counted from 1, after any "file"."""
 
-def read_number(text: str, decimal: str, unit: str = "") -> float | None:
-    """Read a cell with the column's decimal mark, or the other where only that makes sense."""
-    amount = read_amount(text, decimal) or read_amount(text, "," if decimal == "." else ".")
-    return amount[0] if amount and amount[1] in ("", unit) else None
-
-
-def is_number(text: str) -> bool:
-    return read_number(text, ".") is not None
+    def notes(self) -> list[str]:
+        """Say what was left out."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from outskirts._core.errors import InputError
-from outskirts.tables._cells import is_missing, is_time, read_amount
+from outskirts.preprocessing.cells import is_missing, is_time, read_amount
 from outskirts.tables._options import MOST_CELL_CHARACTERS, MOST_COLUMNS
 
 Row = list[str]

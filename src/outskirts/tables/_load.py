@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 
 from outskirts._core.errors import InputError
-from outskirts.tables._cells import fold, is_number
+from outskirts.preprocessing.cells import fold, is_number
 from outskirts.tables._layout import Layout, Row, find_layout
 from outskirts.tables._options import MOST_COLUMNS, MOST_LINE_BYTES, ReadOptions
 from outskirts.tables._sources import (

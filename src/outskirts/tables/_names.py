@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from outskirts._core.errors import InputError
-from outskirts.tables._cells import fold
+from outskirts.preprocessing.cells import fold
 
 
 def distinct_names(header: Iterable[str]) -> list[str]:
@@ -24,16 +24,21 @@ def distinct_names(header: Iterable[str]) -> list[str]:
     return names
 
 
+def added_names(names: Sequence[str], added: Sequence[str]) -> list[str]:
+    """Number each added name that the input already has, so that no input column is lost."""
+    return distinct_names([*names, *added])[len(names) :]
+
+
 def find_names(wanted: Iterable[str], names: Sequence[str], owner: str, why: str = "") -> list[int]:
     """Give the position of each wanted name. Case, spaces and underscores need not match."""
     exact = {name: position for position, name in enumerate(names)}
     loose: dict[str, list[int]] = {}
-    for position, name in enumerate(names):
-        loose.setdefault(_loosely(name), []).append(position)
 
     def find(name: str) -> int:
         if name in exact:
             return exact[name]
+        for position, own in enumerate(() if loose else names):
+            loose.setdefault(_loosely(own), []).append(position)
         if len(found := loose.get(_loosely(name), [])) == 1:
             return found[0]
         closest = difflib.get_close_matches(_loosely(name), loose, n=1, cutoff=0)[0]

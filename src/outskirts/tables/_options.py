@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from outskirts._core.errors import InputError
+
 MOST_COLUMNS = 30_000
 MOST_CELL_CHARACTERS = 1_000_000
 MOST_LINE_BYTES = 8_000_000
@@ -14,7 +16,7 @@ FREELY_UNPACKED_BYTES = 2**28
 class ReadOptions:
     """None, or an empty list, leaves a choice to the reader."""
 
-    sheet: str | None = None  # A name, or a position from 1.
+    sheet: str | int | None = None  # A name, or a position from 1.
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
@@ -22,3 +24,15 @@ class ReadOptions:
     missing: Sequence[str] = ()  # Every code for a missing cell; ["none"] when there are none.
     numeric: Sequence[str] = ()
     categorical: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.separator in ("tab", "\\t"):
+            object.__setattr__(self, "separator", "\t")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'The decimal mark must be "." or ",", not {self.decimal!r}.')
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(f"The separator must be one character, not {self.separator!r}.")
+        try:
+            "".encode(self.encoding or "ascii")
+        except LookupError:
+            raise InputError(f'There is no encoding called "{self.encoding}".') from None

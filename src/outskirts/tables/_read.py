@@ -1,4 +1,4 @@
-"""From a path to a table."""
+"""From a path, a frame or records to a table."""
 
 import csv
 import glob
@@ -14,10 +14,12 @@ import duckdb
 
 from outskirts._core import progress
 from outskirts._core.errors import InputError
+from outskirts.tables._held import HeldCells
 from outskirts.tables._load import Part, load_part
 from outskirts.tables._names import distinct_names, find_names
 from outskirts.tables._options import ReadOptions
 from outskirts.tables._store import Store
+from outskirts.tables._stored import StoredCells
 from outskirts.tables._table import Table
 
 _PART_SUFFIXES = (".csv", ".tsv", ".parquet", ".gz", ".xlsx")
@@ -32,32 +34,82 @@ _UNREADABLE = (
 )
 
 
-def read_table(path: str | PathLike[str], *, n_jobs: int | None = None, **options: Any) -> Table:
-    """Read delimited text (also gzipped), a workbook or Parquet, and give each column a role.
+def read_table(data: Any, *, n_jobs: int | None = None, **options: Any) -> Table:
+    """Read a table as the commands do, and give each column a role.
 
-    `path` may be "-" for standard input, or a folder or pattern of files with the same columns.
-    `options` override the reader's guesses; they are the fields of `ReadOptions`.
+    Parameters
+    ----------
+    data : path, frame, dict or list of dicts
+        A path names delimited text (also gzipped), a workbook or Parquet; a folder or pattern of
+        such files with the same columns; or, as "-", standard input.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 1.
+    separator, decimal, encoding : str, optional
+        The separator, the decimal mark ("." or ",") and the text encoding.
+    header : int, optional
+        The header's line, from 1, or 0 if there is none.
+    missing : list of str, optional
+        The codes for a missing cell, or ["none"].
+    numeric, categorical : list of str, optional
+        Columns to read as numbers, or as categories.
+
+    Returns
+    -------
+    Table
+        An estimator takes it as its number and category `columns`. `skipped` says why others are
+        left out, `notes()` what was treated as missing, and `to_pandas()` gives every column.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from outskirts import read_table
+    >>> _ = Path("pumps.csv").write_text("id;flow;mode\\n1;2,5;a\\n2;n/a;b\\n3;3,25;a\\n")
+    >>> table = read_table("pumps.csv")
+    >>> table.columns, table.skipped
+    (['flow', 'mode'], {'id': 'id'})
     """
-    choices = ReadOptions(**options)
-    _check(choices)
+    table = open_table(data, ReadOptions(**options), n_jobs)
+    table.specs  # noqa: B018  A column that the options name but the table lacks is refused now.
+    return table
+
+
+def open_table(data: Any, options: ReadOptions, n_jobs: int | None = None) -> Table:
+    """Like `read_table`, but leave the columns' roles until they are asked for."""
+    if isinstance(data, Table):
+        return data if options == ReadOptions() else Table(data.name, data.cells, options)
+    if isinstance(data, str | PathLike):
+        return _read_files(data, options, n_jobs)
+    cells = HeldCells(data)
+    if not cells.n_rows:
+        raise InputError(f"The {cells.form} has no rows.")
+    return Table(f"the {cells.form}", cells, options)
+
+
+def _read_files(path: str | PathLike[str], options: ReadOptions, n_jobs: int | None) -> Table:
     store = Store(n_jobs)
     parts: list[Part] = []
     for number, file in enumerate(files := list_parts(path)):
         progress.step(f"Reading {file.name}")
         with _blame(file):
             table = "part" if parts else "cells"
-            part = load_part(store, table, file, choices, number, alone=len(files) == 1)
+            part = load_part(store, table, file, options, number, alone=len(files) == 1)
         if parts:
             _append(store, parts, part)
         parts.append(part)
     name = "standard input" if str(path) == "-" else str(path)
     if not any(part.n_rows for part in parts):
         raise InputError(f"{name} has a header but no data rows.")
-    return Table(name, store, parts, choices)
+    return Table(name, StoredCells(store, parts), options)
 
 
-def list_parts(path: str | PathLike[str]) -> list[Path]:
-    """Give the files that a path stands for."""
+def list_parts(path: Any) -> list[Path]:
+    """Give the files that a path stands for. A table in memory has none."""
+    if isinstance(path, Table):
+        return [part.path for part in getattr(path.cells, "parts", ())]
+    if not isinstance(path, str | PathLike):
+        return []
     path = Path(path)
     if path.is_dir():
         files = [
@@ -74,19 +126,6 @@ def list_parts(path: str | PathLike[str]) -> list[Path]:
     if matches := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
         return [Path(match) for match in matches]
     raise InputError(f"{path} does not exist.")
-
-
-def _check(options: ReadOptions) -> None:
-    if options.decimal not in (None, ".", ","):
-        raise InputError(f'The decimal mark must be "." or ",", not {options.decimal!r}.')
-    if options.separator is not None and (
-        len(options.separator) != 1 or options.separator in '"\r\n'
-    ):
-        raise InputError(f"The separator must be one character, not {options.separator!r}.")
-    try:
-        "".encode(options.encoding or "ascii")
-    except LookupError:
-        raise InputError(f'There is no encoding called "{options.encoding}".') from None
 
 
 @contextmanager

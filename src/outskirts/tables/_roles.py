@@ -2,127 +2,31 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
 from outskirts._core.arrays import Floats
-from outskirts.predictors import ColumnSpec
 from outskirts.predictors._card import Role
-from outskirts.tables._cells import fold, is_missing, is_time, read_amount, read_number
-from outskirts.tables._missing_codes import find_missing_codes
+from outskirts.preprocessing.cells import fold, is_time
+from outskirts.preprocessing.survey import FEW_LEVELS, Sample
+from outskirts.preprocessing.typed import Kind
 
 _ID_WORDS = frozenset(["id", "uid", "udi", "uuid", "guid", "key", "serial", "rownames"])
 _ID_NAMES = re.compile(r"(row|line|record|case|obs)? ?(no|nr|num|number|index|idx)?|unnamed \d+")
 _TIME_WORDS = frozenset(["time", "timestamp", "date", "datetime", "epoch", "ts", "at", "created"])
 _COORDINATES = frozenset("xyz")
 _LEADING_ZERO = re.compile(r"\s*0[0-9]+\s*")
-_PLAIN_NUMBERS = re.compile(r"(?:-?(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?\n)*+")
+_ROLES_OF_KINDS: dict[Kind, Role] = {"category": "category", "time": "time", "nested": "text"}
 _ENOUGH_ROWS = 20  # With fewer, a measurement can look like a counter by chance.
-_FEW_LEVELS = 20
 
 
-@dataclass(frozen=True)
-class _Sample:
-    """A column's known cells in row order, and what they say about numbers."""
-
-    cells: list[str]
-    numbers: Floats
-    numeric: bool
-    marks: Counter[str]  # Cells that settle the decimal mark, and "?." or "?," for the doubtful.
-    unit: str = ""
-
-
-def infer_readings(
-    names: Sequence[str],
-    columns: Sequence[Sequence[str | None]],
-    n_rows: int,
-    separator: str,
-    decimal: str | None = None,
-) -> list[ColumnSpec]:
-    """Decide how to read each column, given its cells in a sample of the `n_rows` rows."""
-    samples = [_survey([cell for cell in cells if cell]) for cells in columns]
-    file_marks = sum((sample.marks for sample in samples if sample.numeric), Counter[str]())
-    readings, values = [], []
-    for name, sample in zip(names, samples, strict=True):
-        mark = decimal or _decimal_mark(sample, file_marks, separator)
-        if mark == "," and sample.numeric:
-            sample = replace(sample, numbers=_numbers(sample.cells, mark, sample.unit))
-        role = _number_role(name, sample, n_rows) if sample.numeric else _text_role(name, sample)
-        readings.append(ColumnSpec(name, role, mark, sample.unit, numeric=sample.numeric))
-        values.append(sample.numbers if role == "number" else np.empty(0))
-    codes = find_missing_codes(values)
-    return [replace(r, missing_codes=c) for r, c in zip(readings, codes, strict=True)]
-
-
-def _survey(cells: list[str]) -> _Sample:
-    lines = "\n".join([*cells, ""])
-    if cells and lines.count("\n") == len(cells) and _PLAIN_NUMBERS.fullmatch(lines):
-        # Most columns are plain numbers, and a few cells tell as much about the mark as all.
-        pointed = list(islice((cell for cell in cells if "." in cell), 16))
-        marks = first if (first := _marks(pointed[:1]))["."] else _marks(pointed)
-        if marks["."] or not marks:
-            return _Sample(cells, np.array(cells, dtype=np.float64), True, marks)
-    counts = Counter(cells)
-    known = {cell for cell in counts if not is_missing(cell, among_numbers=True)}
-    amounts = {cell: read_amount(cell, ".") or read_amount(cell, ",") for cell in known}
-    units = Counter[str]()
-    for cell, amount in amounts.items():
-        if amount:
-            units[amount[1]] += counts[cell]
-    unit = max(units.keys() - {""}, key=lambda name: (units[name], name), default="")
-    unit = unit if units[unit] > 0.2 * units.total() else ""
-    readable = sum(units[name] for name in {"", unit})
-    words = [cell for cell, amount in amounts.items() if not amount or amount[1] not in ("", unit)]
-    strays = sum(counts[word] for word in words)
-    # A repeated word such as "<0.1" may fill much of a column that has many distinct numbers.
-    varied = len(known) - len(words) >= max(_FEW_LEVELS, 5 * len(words)) and readable >= strays
-    if readable and (varied or strays <= max(readable >= 2, 0.1 * readable)):
-        cells = [cell for cell in cells if cell in known]
-        return _Sample(cells, _numbers(cells, ".", unit), True, _marks(sorted(known)), unit)
-    absent = {cell for cell in counts.keys() - known if is_missing(cell, among_numbers=False)}
-    return _Sample([c for c in cells if c not in absent and known], np.empty(0), False, Counter())
-
-
-def _numbers(cells: list[str], decimal: str, unit: str) -> Floats:
-    values = {cell: read_number(cell, decimal, unit) for cell in set(cells)}
-    return np.array([values[cell] for cell in cells if values[cell] is not None], dtype=np.float64)
-
-
-def _marks(cells: list[str]) -> Counter[str]:
-    marks = Counter[str]()
-    for cell in cells:
-        if "." in cell or "," in cell:
-            point, comma = read_amount(cell, "."), read_amount(cell, ",")
-            if point and comma:
-                marks["?," if "," in cell else "?."] += 1
-            elif point or comma:
-                marks["." if point else ","] += 1
-    if len(marks) == 1 and (mark := next(iter(marks))).startswith("?"):
-        # 1,046 among 955, 939 and 972 is a thousand, not one.
-        hundreds = [int(cell) for cell in cells if len(cell) == 3 and cell.isdecimal()]
-        leading = (cell.partition(mark[1])[0].lstrip("-") for cell in cells if mark[1] in cell)
-        if len(hundreds) >= 3 and all(len(digits) <= 2 for digits in leading):
-            return Counter(["," if mark == "?." else "."])
-    return marks
-
-
-def _decimal_mark(sample: _Sample, file_marks: Counter[str], separator: str) -> str:
-    """Settle a cell such as 3,750 by its column, then the other columns, then the separator."""
-    if sample.marks["."] or sample.marks[","]:
-        return max(".,", key=sample.marks.__getitem__)
-    if not sample.marks:
-        return "."
-    if bool(file_marks["."]) != bool(file_marks[","]):
-        return "." if file_marks["."] else ","
-    if sample.marks["?,"]:
-        mixed = file_marks["."] and separator != ","
-        return "?" if mixed else {",": ".", ";": ","}.get(separator, "?")
-    beside_small_whole = separator == ";" and any(cell.isdigit() for cell in sample.cells)
-    return "?" if beside_small_whole else "."
+def choose_role(name: str, kind: Kind, sample: Sample, numbers: Floats, n_rows: int) -> Role:
+    """Decide what a column is, given its type and a sample of its `n_rows` cells."""
+    if kind in _ROLES_OF_KINDS:
+        return _ROLES_OF_KINDS[kind] if sample.cells or kind != "category" else "empty"
+    return (
+        _number_role(name, sample, numbers, n_rows) if sample.numeric else _text_role(name, sample)
+    )
 
 
 def _words(name: str) -> list[str]:
@@ -133,8 +37,8 @@ def _named_as_id(words: list[str]) -> bool:
     return bool(_ID_WORDS & {*words[:1], *words[-1:]} or _ID_NAMES.fullmatch(" ".join(words)))
 
 
-def _number_role(name: str, sample: _Sample, n_rows: int) -> Role:
-    words, values = _words(name), sample.numbers[np.isfinite(sample.numbers)]
+def _number_role(name: str, sample: Sample, numbers: Floats, n_rows: int) -> Role:
+    words, values = _words(name), numbers[np.isfinite(numbers)]
     if len(values) < 2:
         return "number"
     steps = np.diff(values / 2)
@@ -153,7 +57,7 @@ def _number_role(name: str, sample: _Sample, n_rows: int) -> Role:
         return _text_role(name, sample)
     distinct = len(np.unique(values))
     if _named_as_id(words) and (distinct == len(values) or _ID_WORDS.intersection(words)):
-        return "category" if distinct <= min(_FEW_LEVELS, len(values) / 2) else "id"
+        return "category" if distinct <= min(FEW_LEVELS, len(values) / 2) else "id"
     if distinct == len(values) >= _ENOUGH_ROWS:
         stride = math.gcd(*(int(value) - int(low) for value in values))
         gapless = (high - low) / stride < 1.1 * n_rows
@@ -162,13 +66,13 @@ def _number_role(name: str, sample: _Sample, n_rows: int) -> Role:
     return "number"
 
 
-def _one_width(sample: _Sample) -> bool:
+def _one_width(sample: Sample) -> bool:
     """Codes such as 007 are padded to one width of three or more; 07 is an hour or a month."""
     widths = {len(cell.strip()) for cell in sample.cells}
     return len(widths) == 1 and min(widths) > 2
 
 
-def _text_role(name: str, sample: _Sample) -> Role:
+def _text_role(name: str, sample: Sample) -> Role:
     if not sample.cells:
         return "empty"
     probe = sample.cells[:: -(-len(sample.cells) // 200)]
@@ -178,6 +82,6 @@ def _text_role(name: str, sample: _Sample) -> Role:
     named = _named_as_id(_words(name))
     if distinct > 0.9 * size and (named or size > 5):
         return "text" if sum(cell.count(" ") for cell in probe) > 2 * len(probe) else "id"
-    if distinct > _FEW_LEVELS and (named or distinct > size / 3):
+    if distinct > FEW_LEVELS and (named or distinct > size / 3):
         return "id" if named else "text"
     return "category"

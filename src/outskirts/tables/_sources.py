@@ -100,9 +100,9 @@ def open_workbook(path: Path, options: ReadOptions) -> Source:
             if options.sheet is not None:
                 by_position = {str(position): name for position, name in enumerate(names, 1)}
                 known = by_position | {name.casefold(): name for name in names}
-                if options.sheet.casefold() not in known:
+                if str(options.sheet).casefold() not in known:
                     raise InputError(f'it has no sheet "{options.sheet}", only {", ".join(names)}')
-                names = [known[options.sheet.casefold()]]
+                names = [known[str(options.sheet).casefold()]]
             sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
             sheet = max(sheets, key=lambda sheet: sheet.height)
             grid = sheet.to_python()

@@ -12,10 +12,8 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from outskirts._core.arrays import Indices
 from outskirts._core.threads import thread_count
-
-Rows = Indices | slice
+from outskirts.tables._cells import Rows
 
 _GROUP_CELLS = 2**19
 _MANY_COLUMNS = 128
@@ -42,10 +40,8 @@ class Store:
     def __init__(self, n_jobs: int | None = None) -> None:
         scratch = tempfile.TemporaryDirectory(prefix="outskirts-")
         self.folder = Path(scratch.name)
-        self.threads = thread_count(n_jobs)
         self.connection = duckdb.connect(
             config={
-                "threads": self.threads,
                 "temp_directory": str(self.folder / "spill"),
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
@@ -53,6 +49,9 @@ class Store:
             }
         )
         self.run("SET enable_progress_bar = false")
+        if n_jobs is not None:  # DuckDB's own count of the cores also respects a container's quota.
+            self.run(f"SET threads = {thread_count(n_jobs)}")
+        ((self.threads,),) = self.run("SELECT current_setting('threads')")
         weakref.finalize(self, _close, self.connection, scratch)
 
     def make_room(self, width: int) -> None:
@@ -86,6 +85,8 @@ class Store:
 
         A template has `{0}` for the column, and must not give NULL.
         """
+        if not wanted:
+            return []
         types = {}
         if len(wanted) >= _MANY_COLUMNS:
             whole = self.connection.sql(f"FROM {table}")

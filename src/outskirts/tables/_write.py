@@ -2,21 +2,26 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import numpy as np
 from numpy.typing import NDArray
 
 from outskirts._core import progress
 from outskirts._core.arrays import Indices
 from outskirts._core.errors import InputError
 from outskirts._core.files import atomic_path
-from outskirts.tables._added import Added
-from outskirts.tables._cells import is_missing
-from outskirts.tables._names import distinct_names
+from outskirts.preprocessing.cells import is_missing
+from outskirts.tables._added import Added, HeldAdded, StoredAdded
+from outskirts.tables._held import HeldCells
+from outskirts.tables._names import added_names
 from outskirts.tables._store import Store, identifier, literal
+from outskirts.tables._stored import StoredCells
 from outskirts.tables._table import Table
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
@@ -43,49 +48,89 @@ def write_rows(
     table: Table, path: Path, *, rows: Indices | None = None, added: Added | None = None
 ) -> None:
     """Write a sorted list of a table's rows, or all of them with the `added` columns."""
-    from_csv = all(part.source and part.source.separator for part in table.parts)
-    as_text = path.suffix.lower() in _SEPARATORS
-    header = table.parts[0].header
-    names = header if as_text and any(header) else table.names
-    cells = [f"c{j}" for j in range(len(names))] if as_text else _typed_cells(table)
-    columns = [_Output(name, sql, from_csv) for name, sql in zip(names, cells, strict=True)]
-    if added is None:
-        with table.store.selection(slice(0, len(table)) if rows is None else rows) as source:
-            _write(table.store, columns, source, path, len(table if rows is None else rows))
+    with _selected(table, rows, added, as_text=path.suffix.lower() in _SEPARATORS) as selected:
+        _write(*selected, path, len(table if rows is None else rows))
+
+
+def load_rows(table: Table, rows: Indices | None, added: Added | None, *, as_frame: bool) -> Any:
+    """Give what `write_rows` would put in Parquet, as a pandas frame or a dict of columns."""
+    with _selected(table, rows, added, as_text=False) as (store, columns, source):
+        select = ", ".join(f"{c.sql} AS {identifier(c.name)}" for c in columns)
+        store.run("RESET memory_limit")
+        found = store.connection.execute(f"SELECT {select} FROM {source}")
+        if not as_frame:
+            cells = map(list, zip(*found.fetchall(), strict=True))
+            return dict(zip((column.name for column in columns), cells, strict=False))
+        return found.df() if rows is None else found.df().set_axis(rows)
+
+
+@contextmanager
+def _selected(
+    table: Table, rows: Indices | None, added: Added | None, *, as_text: bool
+) -> Iterator[tuple[Store, list[_Output], str]]:
+    """Give the store, the columns and the FROM clause of the rows to write."""
+    cells = table.cells
+    if isinstance(cells, StoredCells):
+        store = cells.store
+        from_csv = all(part.source and part.source.separator for part in cells.parts)
     else:
-        # A name that the input already has gets a number, so that no input column is lost.
-        names = distinct_names([*table.names, *added.names])[len(table.names) :]
-        source = f"cells POSITIONAL JOIN added WHERE cells.rowid < {len(table)}"
-        _write(table.store, columns + _added_outputs(added, names), source, path, len(table))
+        store, from_csv = Store(), False
+        _store_held(store, cells)  # type: ignore[arg-type]
+    names = cells.header if as_text and any(cells.header) else table.names
+    sql = [f"c{j}" for j in range(len(names))] if as_text else _typed_cells(table, store)
+    columns = [_Output(name, cell, from_csv) for name, cell in zip(names, sql, strict=True)]
+    if added is None:
+        with store.selection(slice(0, len(table)) if rows is None else rows) as source:
+            yield store, columns, source
+        return
+    if isinstance(added, HeldAdded):
+        held, added = added, StoredAdded(store)
+        added.append(held.columns)
+    assert isinstance(added, StoredAdded)
+    columns += _added_outputs(added, added_names(table.names, added.names))
+    yield store, columns, f"cells POSITIONAL JOIN added WHERE cells.rowid < {len(table)}"
+
+
+def _store_held(store: Store, cells: HeldCells) -> None:
+    """Copy a table from memory, and let DuckDB keep its types."""
+    names = [f"c{j}" for j in range(len(cells.header))]
+    if cells.frame is not None:
+        source = cells.frame.rename(dict(zip(cells.frame.columns, names, strict=True))).to_native()
+    else:
+        objects = (np.fromiter(column.objects, object) for column in cells.columns)
+        source = dict(zip(names, objects, strict=True))
+    store.run("SET pandas_analyze_sample = 1000000000")
+    store.connection.register("held", source)
+    store.run("CREATE TABLE cells AS FROM held")
 
 
 def write_columns(columns: dict[str, NDArray], path: Path) -> None:
     """Write a result that is a table of its own."""
-    added = Added(Store())
+    added = StoredAdded(Store())
     added.store.make_room(len(columns))
     added.append(columns)
     size = len(next(iter(columns.values())))
     _write(added.store, _added_outputs(added, added.names), "added", path, size)
 
 
-def _added_outputs(added: Added, names: Sequence[str]) -> list[_Output]:
+def _added_outputs(added: StoredAdded, names: Sequence[str]) -> list[_Output]:
     return [_Output(name, f"a{j}", may_be_text=added.is_text[j]) for j, name in enumerate(names)]
 
 
-def _typed_cells(table: Table) -> list[str]:
+def _typed_cells(table: Table, store: Store) -> list[str]:
     """Store a column of text as numbers where that changes no cell, so that 007 stays 007."""
-    kinds = table.store.connection.sql("FROM cells").types
+    kinds = store.connection.sql("FROM cells").types
     cells = [f"c{j}" for j in range(len(table.names))]
-    for j, reading in enumerate(table.readings):
-        if kinds[j] != "VARCHAR" or reading.role not in ("number", "id"):
+    for j, spec in enumerate(table.specs):
+        if kinds[j] != "VARCHAR" or spec.role not in ("number", "id"):
             continue
-        text = f"translate(c{j}, ',.', '.?')" if reading.decimal == "," else f"c{j}"
+        text = f"translate(c{j}, ',.', '.?')" if spec.decimal == "," else f"c{j}"
         whole = f"TRY_CAST(c{j} AS BIGINT)::VARCHAR = c{j}"
         # A double holds 17 digits, and a whole number with a leading zero is a code.
         code = f"regexp_matches(c{j}, '^(0\\d|-?\\d{{16}})')"
         real = f"isfinite(TRY_CAST({text} AS DOUBLE)) AND NOT {code}"
         for test, cast in ((whole, f"c{j} AS BIGINT"), (real, f"{text} AS DOUBLE")):
-            others = table.store.run(
+            others = store.run(
                 f"SELECT DISTINCT c{j} FROM (SELECT c{j} FROM cells WHERE rowid < {len(table)} "
                 f"AND c{j} IS NOT NULL AND NOT coalesce({test}, false)) LIMIT 20"
             )

@@ -1,1 +1,1 @@
-"""One module per command, named after it, with a function `run`. Import jobs inside `run`."""
+"""One module per command, which declares its options in a function of the same name."""

@@ -1,21 +1,17 @@
 """`outskirts base`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from outskirts._core.errors import InputError
-from outskirts.api.options import Options
-from outskirts.api.result import Result
 from outskirts.cli.command import TableFile, command
 
 
-@command()
-def run(
+@command
+def base(
     file: TableFile,
-    options: Options,
+    *,
     radius: Annotated[
         str, Option(metavar="R", help="The ball's radius in the data's units; inf for the hull.")
     ] = "auto",
@@ -34,19 +30,5 @@ def run(
         Path | None,
         Option(metavar="MODEL", help="Add the rows to this saved base, in place unless --save."),
     ] = None,
-) -> Result:
+) -> None:
     """Compress a table to the rows on the boundary of its normal rows."""
-    from outskirts.api import base
-
-    options = replace(options, shape=shape)
-    if update:
-        choices = max_points, keep_outliers, options.columns, options.ignore, options.scheduler
-        if radius != "auto" or any(choices):
-            raise InputError("--update uses the model's own columns and settings, and runs here.")
-        return base.update(update, file, options)
-    try:
-        size = radius.lower() if radius.lower() == "auto" else float(radius)
-    except ValueError:
-        raise InputError(f'--radius must be a number, inf or auto, not "{radius}".') from None
-    cap = max_points or "auto"
-    return base.run(file, options, radius=size, max_points=cap, keep_outliers=keep_outliers)

@@ -1,13 +1,10 @@
 """`outskirts classify`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
-from outskirts.api.options import Options
-from outskirts.api.result import Result
 from outskirts.cli.command import TableFile, command
 
 Target = Annotated[str, Option(metavar="COLUMN", help="The column that holds the classes.")]
@@ -16,17 +13,15 @@ KeepLeaks = Annotated[
 ]
 
 
-class Method(StrEnum):
-    forest = "forest"
-    iefs = "iefs"
+Method = Literal["forest", "iefs"]
 
 
-@command()
-def run(
+@command
+def classify(
     file: TableFile,
-    options: Options,
+    *,
     target: Target,
-    method: Annotated[Method, Option(help="The classifier.")] = Method.forest,
+    method: Annotated[Method, Option(help="The classifier.")] = "forest",
     trees: Annotated[int | None, Option(metavar="N", min=5, help="How many trees to grow.")] = None,
     miss_cost: Annotated[
         float | None,
@@ -39,18 +34,5 @@ def run(
         float | None, Option(metavar="COST", help="The most that the columns used may cost.")
     ] = None,
     keep_leaks: KeepLeaks = False,
-) -> Result:
+) -> None:
     """Learn to find a rare class, and say how well that works."""
-    from outskirts.api import classify
-
-    return classify.run(
-        file,
-        options,
-        target=target,
-        method=method.value,
-        trees=trees,
-        miss_cost=miss_cost,
-        test_costs=test_costs,
-        budget=budget,
-        keep_leaks=keep_leaks,
-    )

@@ -5,18 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from outskirts.api.options import Options
-from outskirts.api.result import Result
-from outskirts.cli.command import COLUMN_CHOICE, READING, command
+from outskirts.cli.command import command
 
 
-@command(without=("output", "save", "report", "jobs", "scheduler", *COLUMN_CHOICE, *READING))
-def run(
+@command
+def example(
     file: Annotated[Path, Argument(metavar="FILE", help="Where to write it.")],
-    options: Options,
+    *,
     rows: Annotated[int, Option(metavar="N", min=1)] = 2000,
-) -> Result:
+) -> None:
     """Write a small made-up table to try the other commands on."""
-    from outskirts.api import example
-
-    return example.run(file, rows, options.seed)

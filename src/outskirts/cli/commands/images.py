@@ -1,14 +1,11 @@
 """`outskirts images`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from outskirts.api.options import Options
-from outskirts.api.result import Result
-from outskirts.cli.command import COLUMN_CHOICE, READING, command
+from outskirts.cli.command import command
 
 Heatmaps = Annotated[
     Path | None, Option(metavar="FOLDER", help="Write where each image is unusual, as PNG files.")
@@ -22,28 +19,23 @@ Device = Annotated[
 ]
 
 
-class Method(StrEnum):
-    pretrained = "pretrained"
-    svdd = "svdd"
-    transform = "transform"
+Method = Literal["pretrained", "svdd", "transform"]
 
 
-class Preset(StrEnum):
-    cpu = "cpu"
-    full = "full"
+Preset = Literal["cpu", "full"]
 
 
-@command(without=("scheduler", *COLUMN_CHOICE, *READING))
-def run(
+@command
+def images(
     folder: Annotated[
         Path,
         Argument(metavar="GOOD_FOLDER", help="Good images, or a folder with train/good and test."),
     ],
-    options: Options,
+    *,
     test: Annotated[
         Path | None, Option(metavar="FOLDER", help="The images to score, or one image.")
     ] = None,
-    method: Annotated[Method, Option(help="How images are scored.")] = Method.pretrained,
+    method: Annotated[Method, Option(help="How images are scored.")] = "pretrained",
     heatmaps: Heatmaps = None,
     false_alarm_rate: Annotated[
         float, Option(metavar="SHARE", help="Allow this share of good images to be flagged.")
@@ -57,20 +49,5 @@ def run(
     ] = None,
     preset: Annotated[Preset | None, Option(help="For transform; full needs a GPU.")] = None,
     device: Device = None,
-) -> Result:
+) -> None:
     """Find defective images, given a folder of good ones."""
-    from outskirts.api import images
-
-    return images.run(
-        folder,
-        options,
-        test=test,
-        method=method.value,
-        heatmaps=heatmaps,
-        false_alarm_rate=false_alarm_rate,
-        image_size=image_size,
-        backbone=backbone,
-        steps=steps,
-        preset=preset and preset.value,
-        device=device,
-    )

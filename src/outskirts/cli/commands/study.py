@@ -5,27 +5,20 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from outskirts.api.options import Options
-from outskirts.api.result import Result
 from outskirts.cli.command import command
 from outskirts.cli.commands.classify import KeepLeaks, Target
 from outskirts.cli.commands.select import Keep
 
 
-@command(without=("save", "scheduler"))
-def run(
+@command
+def study(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="One table for each data set.")],
-    options: Options,
+    *,
     target: Target,
     keep: Keep = None,
     repeats: Annotated[
         int, Option(metavar="N", min=1, help="How often to repeat the cross-validation.")
     ] = 1,
     keep_leaks: KeepLeaks = False,
-) -> Result:
+) -> None:
     """Compare selecting columns before resampling the rows with selecting them after."""
-    from outskirts.api import study
-
-    return study.run(
-        files, options, target=target, keep=keep, repeats=repeats, keep_leaks=keep_leaks
-    )

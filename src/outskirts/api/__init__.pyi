@@ -1,0 +1,10 @@
+from ._apply import apply as apply
+from ._base import base as base
+from ._classify import classify as classify
+from ._cluster import cluster as cluster
+from ._detect import detect as detect
+from ._example import example as example
+from ._images import images as images
+from ._result import Result as Result
+from ._select import select as select
+from ._study import study as study

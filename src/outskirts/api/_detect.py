@@ -1,0 +1,151 @@
+"""Flag a table's outlying rows, and give a reason for each."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outskirts._core import progress
+from outskirts._core.arrays import Floats
+from outskirts.api._options import Options
+from outskirts.api._result import Excerpt, Result, counted, page
+from outskirts.api._table_run import TableRun
+from outskirts.outliers import Detector
+from outskirts.preprocessing.frame import Frame
+from outskirts.tables import Added, TableOutput
+
+_FITTED_CELLS, _MOST_FITTED_ROWS, _FEWEST_FITTED_ROWS = 4_000_000, 200_000, 8192
+_PRINTED_ROWS = 10
+
+
+def detect(
+    data: Any,
+    *,
+    method: str = "ensemble",
+    contamination: float | None = None,
+    false_alarm_rate: float | None = None,
+    top: int = _PRINTED_ROWS,
+    **options: Any,
+) -> Result:
+    """Flag the rows that do not belong, and say why.
+
+    A very long table is fitted on a sample, and every row is scored.
+
+    Parameters
+    ----------
+    data : path, frame, dict or list of dicts
+        The table. Text in it is read as in a file.
+    method : {"ensemble", "forest", "knn", "lof", "reverse"}, default="ensemble"
+        How rows are scored.
+    contamination : float, optional
+        Flag this share of the rows.
+    false_alarm_rate : float, optional
+        Allow this share of normal rows to be flagged.
+    top : int, default=10
+        How many flagged rows the summary lists.
+    **options
+        The shared options, such as `ignore`, `output` and `save`, as `outskirts.api` lists them.
+
+    Returns
+    -------
+    Result
+        Its rows gain `outlier_score`, `is_outlier` and `outlier_reason`.
+
+    Examples
+    --------
+    >>> from outskirts import api
+    >>> result = api.detect({"mass": [9.8, 10.1, 10.0, 9.9, 10.2] * 20 + [250.0]})
+    >>> [flagged["row"] for flagged in result.summary["top"]]
+    [101]
+    """
+    job = TableRun.open(data, Options.of("detect", options))
+    most_rows = np.clip(_FITTED_CELLS // len(job.specs), _FEWEST_FITTED_ROWS, _MOST_FITTED_ROWS)
+    rows, frame = job.sample(int(most_rows))
+    progress.step("Learning what is normal")
+    model = Detector(
+        method=method,
+        contamination="auto" if contamination is None else contamination,
+        false_alarm_rate=false_alarm_rate,
+        random_state=job.options.seed,
+        n_jobs=job.options.jobs,
+    ).fit(frame)
+    whole = len(rows) == len(job.table)
+    added = _flag_rows(model, job, model.outlier_scores_ if whole else None)
+    flagged = added.counts("is_outlier").get(1, 0)
+    del model.outlier_scores_  # They are in the output, and `apply` has no use for them.
+    job.with_card(model, flagged=flagged, rows=len(job.table))
+    remarks = [] if whole else [f"Learnt from a sample of {len(rows):,} rows, and scored them all."]
+    return _result(model, job, added, top, remarks, method=method, fitted_rows=len(rows))
+
+
+def apply_model(model: Any, job: TableRun) -> Result:
+    """Score new rows, and say so if far more are flagged than in training."""
+    added = _flag_rows(model, job)
+    flagged, rows = model.card_.flagged, model.card_.rows
+    if flagged is None or rows is None:  # The model was fitted in Python.
+        flagged, rows = (
+            int((model.outlier_scores_ > -model.offset_).sum()),
+            len(model.outlier_scores_),
+        )
+    usual = flagged / rows
+    drift = _has_drifted(added.counts("is_outlier").get(1, 0), len(job.table), flagged, rows)
+    warning = (
+        f"Far more rows are flagged than in training ({usual:.1%}), so the data may have changed "
+        "as a whole."
+    )
+    facts = {"training_share": usual, "drift": drift}
+    return _result(model, job, added, _PRINTED_ROWS, [warning] * drift, **facts)
+
+
+def _flag_rows(model: Any, job: TableRun, known: Floats | None = None) -> Added:
+    """Give every row its score and flag. Only flagged rows are worth a reason's cost."""
+
+    def flag(start: int, chunk: Frame) -> dict[str, NDArray]:
+        table = _as_trained(model, chunk)
+        scores = -model.score_samples(table) if known is None else known[start : start + len(chunk)]
+        flags = scores > -model.offset_
+        reasons = np.full(len(chunk), "", object)
+        if flags.any() and isinstance(model, Detector):
+            reasons[flags] = model.reasons(chunk.take(flags))
+        return {"outlier_score": scores, "is_outlier": flags, "outlier_reason": reasons}
+
+    return job.annotate(flag)
+
+
+def _as_trained(model: Any, chunk: Frame) -> Any:
+    """Leave out the names for a model that was fitted without, as scikit-learn would warn."""
+    return (
+        chunk
+        if isinstance(model, Detector) or hasattr(model, "feature_names_in_")
+        else np.array(chunk)
+    )
+
+
+def _has_drifted(flagged: int, rows: int, training_flagged: int, training_rows: int) -> bool:
+    """Tell whether the count is over twice what training leads to expect, and not by chance."""
+    share = (training_flagged + 1) / (training_rows + 2)
+    allowed = rows * max(0.02, min(2 * share, (1 + share) / 2))
+    return flagged > allowed + 3 * (allowed * (1 - allowed / rows)) ** 0.5 + 1
+
+
+def _result(
+    model: Any, job: TableRun, added: Added, top: int, remarks: list[str], **facts: Any
+) -> Result:
+    flagged, total = added.counts("is_outlier").get(1, 0), len(job.table)
+    rows, results = added.top("outlier_score", min(top, flagged))
+    worst = [
+        {"row": row + 1, "score": result["outlier_score"], "reason": result["outlier_reason"] or ""}
+        for row, result in zip(rows.tolist(), results, strict=True)
+    ]
+    lines = [
+        f"Row {w['row']:,} (score {w['score']:.1f}): {w['reason']}".rstrip(": ") for w in worst
+    ]
+    finding = f"Flagged {flagged:,} of {counted(total, 'row')} ({flagged / total:.1%})."
+    return job.result(
+        finding,
+        [*remarks, Excerpt.of(lines, flagged)],
+        facts | {"outliers": flagged, "threshold": -model.offset_, "top": worst},
+        output=TableOutput(job.table, added=added),
+        model=model,
+        sections=page("detect", job, added, -model.offset_, flagged),
+    ).deliver(job.options)

@@ -1,0 +1,1 @@
+"""What each job shows in its report: one module each, with a function `sections`."""
