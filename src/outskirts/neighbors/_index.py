@@ -1,14 +1,14 @@
 """Exact nearest-neighbour search."""
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import field
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Predictor, Shape
 from outskirts._core.validation import as_points, require_count
 from outskirts.neighbors._products import search_by_products, suits_products
 from outskirts.neighbors._tree import KDTree
@@ -28,11 +28,10 @@ def knn(
     return NeighborIndex(as_points(X), metric).neighbors(k, n_jobs)
 
 
-@dataclass(frozen=True, eq=False)
-class NeighborIndex:
+class NeighborIndex(Predictor):
     """Rows made ready for search. A model file keeps the rows alone, and the tree is regrown."""
 
-    points: Floats
+    points: Annotated[Floats, Shape("rows", "columns")]
     metric: str = "euclidean"
     _made: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -46,6 +45,14 @@ class NeighborIndex:
         index = cls(as_points(points).copy(), metric)
         index.tree(n_jobs)
         return index
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.points)
+
+    @property
+    def width(self) -> int:
+        return self.points.shape[1]
 
     def query(
         self, queries: ArrayLike, k: int, n_jobs: int | None = None
@@ -100,13 +107,6 @@ class NeighborIndex:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.points, self.metric)  # The tree is quicker to regrow than to send.
-
-    def stored_state(self) -> dict[str, Any]:
-        return {"points": self.points, "metric": self.metric}
-
-    def check_stored(self) -> None:
-        require_array(self.points, np.float64, (None, None), finite=True)
-        require(self.points.size, "an empty index")
 
     def _as_queries(self, queries: ArrayLike) -> Floats:
         queries = as_points(queries)

@@ -1,33 +1,42 @@
 """A quick search among about a thousand rows, for callers that compare every row with a sample."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Floats32, Indices
-from outskirts._core.stored import require, require_array
+from outskirts._core.errors import InputError
+from outskirts._core.schema import Predictor, Shape
 from outskirts._kernels.lanes import LANES, LIST_STEP
 from outskirts._kernels.references import find_nearest
 from outskirts.neighbors._tree import aligned
 
 
-@dataclass(frozen=True, eq=False)
-class References:
+class References(Predictor):
     """Measures every pair in float32, on the calling thread. Rows must be centred and scaled."""
 
-    points: Floats
+    points: Annotated[Floats, Shape("rows", "columns")]
     manhattan: bool = False
 
     def __len__(self) -> int:
         return len(self.points)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.points)
+
+    @property
+    def width(self) -> int:
+        return self.points.shape[1]
 
     def nearest(self, rows: Floats, k: int, *, others: bool = False) -> tuple[Floats, Indices]:
         """Give distances and row numbers of shape (k, rows), nearest first.
 
         With `others`, one reference that equals the row is passed over.
         """
-        require(rows.shape[1] == self.points.shape[1] and 0 < k <= len(self) - others, "the search")
+        if rows.shape[1] != self.width or not 0 < k <= len(self) - others:
+            raise InputError(f"These references cannot give {k} neighbours of such rows.")
         distances, indices = np.empty((k, len(rows))), np.empty((k, len(rows)), np.int64)
         lanes = aligned((len(self._blocks) + 1, LANES), np.float32(0))
         length = k + others + -(k + others) % LIST_STEP
@@ -35,10 +44,6 @@ class References:
         queries = np.array(rows, np.float32, order="C")
         find_nearest(queries, self._blocks, self.manhattan, others, scratch, distances, indices)
         return distances if self.manhattan else np.sqrt(distances, out=distances), indices
-
-    def check_stored(self) -> None:
-        require_array(self.points, np.float64, (None, None), finite=True)
-        require(self.points.size and isinstance(self.manhattan, bool), "the list of references")
 
     @cached_property
     def _blocks(self) -> Floats32:

@@ -1,8 +1,10 @@
 """One safetensors file per model: arrays, and a JSON header. Opening one runs no code."""
 
+import copy
 import hashlib
 import json
-from dataclasses import asdict
+from dataclasses import replace
+from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,67 +15,98 @@ from numpy.typing import NDArray
 
 from outskirts._core.errors import InputError
 from outskirts._core.files import atomic_path
-from outskirts._core.stored import require
-from outskirts.persist._tree import pack, unpack
-from outskirts.predictors import ColumnSpec, ModelCard
+from outskirts.persist import format1
+from outskirts.persist._tree import is_fitted, pack, unpack
+from outskirts.predictors import Model, ModelCard
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # What a header of the wrong shape can raise on its way through `unpack` and the checks.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 def save(model: Any, path: str | PathLike[str]) -> None:
-    """Write a fitted outskirts estimator to `path`, whole or not at all."""
-    _check_is_fitted(model)
+    """Write a fitted model to a file, whole or not at all.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted outskirts estimator, or one that `load` gave.
+    path : str or path-like
+        The file to write. It holds no pickle, but may hold some of the training rows.
+
+    Examples
+    --------
+    >>> from outskirts import KNN, load, save
+    >>> save(KNN(1).fit([[0], [1], [3]]), "knn.model")
+    >>> load("knn.model").score_samples([[7]])
+    array([-4.])
+    """
+    if not isinstance(model, Model):
+        raise InputError(f"A {type(model).__name__} cannot be stored in a model file.")
+    if not is_fitted(model):
+        raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit before save.")
+    model = copy.copy(model)
+    model.card_ = replace(getattr(model, "card_", ModelCard()), release=version("outskirts"))
     arrays: dict[str, NDArray] = {}
-    tree = {
-        "model": pack(model, arrays),
-        "notes": pack(asdict(getattr(model, "card_", ModelCard())), arrays),
-    }
-    header = {"format_version": FORMAT_VERSION, "sha256": _digest(tree, arrays), **tree}
+    contents = {"model": pack(model, arrays)}
+    header = {"format_version": FORMAT_VERSION, "sha256": _digest(contents, arrays), **contents}
     with atomic_path(Path(path)) as temporary:
         # Several metadata entries would be written in a random order, and reruns would differ.
         temporary.write_bytes(safetensors.numpy.save(arrays, {"outskirts": json.dumps(header)}))
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """Read a model that `save` or a command's `--save` wrote."""
+    """Read a model that `save` or a command's `--save` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The model file. Everything in it is checked, and opening it runs no code.
+
+    Returns
+    -------
+    estimator
+        The fitted model. Its `card_` says which release wrote it, and how columns were read.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, is not a model, or comes from a newer release.
+
+    Examples
+    --------
+    >>> from outskirts import KNN, load, save
+    >>> save(KNN(1).fit([[0], [1], [3]]), "knn.model")
+    >>> load("knn.model")
+    KNN(n_neighbors=1)
+    """
     Path(path).open("rb").close()  # safetensors' own errors for this do not name the cause.
     try:
         with safetensors.safe_open(str(path), framework="np") as file:
-            header = json.loads(file.metadata()["outskirts"])
-            version = int(header["format_version"])
+            contents = json.loads(file.metadata()["outskirts"])
+            found, checksum = int(contents.pop("format_version")), contents.pop("sha256")
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, *_MALFORMED) as error:
         raise InputError(f"{path} is not an outskirts model, or is damaged.") from error
-    if version > FORMAT_VERSION:
+    if found > FORMAT_VERSION:
         raise InputError(
-            f"{path} was saved by a newer outskirts (format {version}; this one reads up to "
+            f"{path} was saved by a newer outskirts (format {found}; this one reads up to "
             f"{FORMAT_VERSION}). Upgrade outskirts to open it."
         )
     try:
-        tree = {"model": header["model"], "notes": header["notes"]}
-        require(header["sha256"] == _digest(tree, arrays), "its checksum")
-        model, notes = unpack(list(tree.values()), arrays)
-        _check_is_fitted(model)
-        require(isinstance(notes, dict), "its header")
+        if checksum != _digest(contents, arrays) or found < 1:
+            raise InputError("its checksum is wrong")
+        model = format1.read(contents, arrays) if found == 1 else unpack(contents["model"], arrays)
+        if not (isinstance(model, Model) and is_fitted(model) and hasattr(model, "card_")):
+            raise InputError("it holds no fitted model")
     except _MALFORMED as error:
         raise InputError(f"{path} is damaged and cannot be used: {error}.") from error
-    columns = tuple(ColumnSpec(**c) for c in notes.pop("readings", notes.pop("columns", ())))
-    notes = {name: tuple(v) if isinstance(v, list) else v for name, v in notes.items()}
-    model.card_ = ModelCard(columns=columns, **notes)
     return model
 
 
-def _check_is_fitted(model: Any) -> None:
-    from sklearn.utils.validation import check_is_fitted  # Slow, and some commands do without.
-
-    check_is_fitted(model)
-
-
-def _digest(tree: dict[str, Any], arrays: dict[str, NDArray]) -> str:
-    digest = hashlib.sha256(json.dumps(tree).encode())
+def _digest(contents: dict[str, Any], arrays: dict[str, NDArray]) -> str:
+    digest = hashlib.sha256(json.dumps(contents).encode())
     for key, array in sorted(arrays.items()):
         digest.update(f"{key}{array.dtype}{array.shape}".encode())
         digest.update(array.data)

@@ -1,6 +1,6 @@
 """What belongs to every model, beside its predictors."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,9 @@ class Model:
     """An estimator that can be saved. Its annotated `name_` attributes are what the file holds."""
 
     card_: Annotated[ModelCard, OPTIONAL]
+
+    def stored_parameters(self) -> dict[str, Any]:
+        return self.get_params(deep=False)  # type: ignore[attr-defined]
 
 
 class TableModel(Model):

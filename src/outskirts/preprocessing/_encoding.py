@@ -1,29 +1,30 @@
 """One storable mapping from a table to a matrix of numbers and category codes."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require
 from outskirts._core.validation import as_points, forget_card, require_finite
 from outskirts.preprocessing._columns import as_frame, default_names, holds_only_numbers
+from outskirts._core.schema import Predictor, Rule, Shape
 from outskirts.preprocessing.frame import Column, Frame
 from outskirts.preprocessing.typed import as_text
 
 
-@dataclass(frozen=True)
-class Encoding:
+class Encoding(Predictor, eq=True):
     """The training table's column names, and the sorted levels of each category column.
 
     The matrix has one float64 column per input column. Numbers are unchanged. A category is its
     position in `levels`, or `len(levels)` if training never saw it. A missing cell is NaN.
     """
 
-    names: tuple[str, ...]
-    levels: tuple[tuple[str, ...] | None, ...]  # None for a column of numbers
+    names: Annotated[tuple[str, ...], Shape("columns")]
+    # None for a column of numbers.
+    levels: Annotated[
+        tuple[tuple[str, ...] | None, ...], Shape("columns"), Rule(lambda e: () not in e.levels)
+    ]
 
     @classmethod
     def learn(cls, X: Any) -> tuple[Self, Floats]:
@@ -34,6 +35,10 @@ class Encoding:
         frame = as_frame(X)
         encoding = cls(tuple(frame.columns), tuple(map(_levels_in_use, frame.data)))
         return encoding, encoding.transform(frame)
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
 
     @property
     def is_category(self) -> Mask:
@@ -58,12 +63,6 @@ class Encoding:
         ]
         matrix = np.ascontiguousarray(np.array(columns, dtype=np.float64).T)
         return require_finite(matrix, self.names, allow_nan=True)
-
-    def check_stored(self) -> None:
-        require(len(self.names) == len(self.levels) > 0, "the list of columns")
-        for texts in (self.names, *(levels for levels in self.levels if levels is not None)):
-            require(isinstance(texts, tuple) and texts, "a list of names")
-            require(all(isinstance(text, str) for text in texts), "a name")
 
     def _require_width(self, width: int, owner: str = "the encoding") -> None:
         if width != len(self.names):

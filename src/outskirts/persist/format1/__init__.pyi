@@ -1,0 +1,1 @@
+from ._read import read as read
