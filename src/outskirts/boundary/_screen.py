@@ -10,7 +10,8 @@ from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.sampling import some_rows
 from outskirts._kernels.rows import link_groups
 from outskirts.neighbors import NeighborIndex
-from outskirts.outliers import Forest
+from outskirts.outliers import grow_isolation_trees
+from outskirts.predictors import IsolationTrees
 from outskirts.preprocessing.grid import cell_leaders
 from outskirts.preprocessing.repeats import first_copy, rounding_steps, unrounded
 from outskirts.preprocessing.scaling import lengths, robust_scale, scaled
@@ -64,7 +65,7 @@ class _Crowd:
 class Screen:
     centre: Floats
     scale: Floats
-    forest: Forest
+    forest: IsolationTrees
     usual_score: float
     dense: _Crowd  # A suspect outside this is an anomaly.
     linked: _Crowd | None  # So is any row outside this, however many lie close around it.
@@ -80,7 +81,7 @@ class Screen:
         if len(rows) < _FEWEST_ROWS:
             return None
         probes = some_rows(rows, _PROBES, seed)
-        forest = Forest.grow(reference, seed=seed, n_jobs=n_jobs)
+        forest = grow_isolation_trees(reference, seed=seed, n_jobs=n_jobs)
         usual_score = float(np.median(forest.score(probes, n_jobs)))
         dense = _Crowd.fenced(reference, probes, n_jobs)
         held = dense.holds(probes, n_jobs)

@@ -16,8 +16,9 @@ from outskirts._core.validation import as_points, draw_seed, validate_points
 from outskirts.boundary import BackgroundBase, Piece, Survey
 from outskirts.distributed._blocks import Blocks
 from outskirts.distributed._workers import FAN_IN, batches
-from outskirts.outliers import Forest, IsolationForest, Recipe
+from outskirts.outliers import IsolationForest, Recipe, join_isolation_trees
 from outskirts.persist import load
+from outskirts.predictors import IsolationTrees
 
 _TREES_PER_TASK = 25
 
@@ -104,7 +105,7 @@ def _fit_forest(model: IsolationForest, blocks: Blocks) -> IsolationForest:
         groves.append(dask.delayed(_grow)(held, blocks.take(rows), extremes))
     probes = np.arange(0, len(blocks), model.threshold_stride(len(blocks)))
     sample, *grown = dask.compute(blocks.take(probes), *groves)
-    forest = reduce(Forest.followed_by, grown)
+    forest = reduce(join_isolation_trees, grown)
     scores = forest.score(validate_points(model, sample, allow_nan=True), model.n_jobs)
     return model.adopt(forest, scores)
 
@@ -114,5 +115,5 @@ def _extremes(block: Any, start: int) -> Floats:
     return np.array([np.fmin.reduce(points), np.fmax.reduce(points)])
 
 
-def _grow(recipe: Recipe, rows: Any, extremes: Floats) -> Forest:
-    return Forest.follow(recipe, as_points(rows, allow_nan=True), extremes)
+def _grow(recipe: Recipe, rows: Any, extremes: Floats) -> IsolationTrees:
+    return recipe.grow(as_points(rows, allow_nan=True), extremes)

@@ -1,19 +1,17 @@
-"""The isolation forest itself, on validated arrays."""
+"""Grow an isolation forest on validated arrays."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from outskirts._core.arrays import Floats, Floats32, Indices, Indices32, Mask
-from outskirts._core.stored import require, require_array
-from outskirts._core.threads import map_ranges, map_threads
-from outskirts._kernels.isolation import BLOCK, Trees, grow_tree, sweep_depths, walk_depths
+from outskirts._core.arrays import Floats, Indices
+from outskirts._core.threads import map_threads
+from outskirts._kernels.isolation import Trees, grow_tree
+from outskirts.predictors import IsolationTrees
 
 _TREE_TYPES = (np.int32, np.float32, np.bool_, np.int32, np.int32, np.float32)
 _SCALE_ROWS = 256
-_SWEEP_LEAVES = 256  # The sweep holds a leaf's number in one byte.
-_SWEEP_ROWS = 48  # Fewer rows are quicker to walk than a whole block is to sweep.
 _THREADED_TREE_ROWS = 2048  # Smaller trees take less time to grow than to hand to a thread.
 
 
@@ -61,41 +59,17 @@ class Recipe:
         trees = [(rows.searchsorted(own), *rest) for own, *rest in self.trees]
         return type(self)(rows.searchsorted(self.scale_rows), trees)  # type: ignore[arg-type]
 
-
-@dataclass(frozen=True, eq=False)
-class Forest:
-    """Trees end to end (see `_kernels.isolation`), with the scaling that their cuts assume."""
-
-    centre: Floats
-    gain: Floats
-    constant: Indices  # Columns that held one value in training.
-    starts: Indices
-    column: Indices32
-    cut: Floats32
-    missing_right: Mask
-    first: Indices32
-    middle: Indices32
-    depth: Floats32  # In units of the usual depth in a tree of this size.
-
-    @classmethod
-    def grow(cls, points: Floats, *, n_jobs: int | None = None, **choices: Any) -> Self:
-        """Grow trees on `points`, which may hold NaN. `choices` are those of `Recipe.draw`."""
-        recipe = Recipe.draw(len(points), points.shape[1], **choices)
-        return cls.follow(recipe, points, points, n_jobs)
-
-    @classmethod
-    def follow(
-        cls,
-        recipe: Recipe,
+    def grow(
+        self,
         points: Floats,
         extremes: Floats,
         n_jobs: int | None = None,
-        onto: Self | None = None,
-    ) -> Self:
-        """Grow a recipe's trees `onto` a forest. `extremes` include each column's ends."""
-        tree_rows = len(recipe.trees[0][0])
+        onto: IsolationTrees | None = None,
+    ) -> IsolationTrees:
+        """Grow these trees `onto` a forest. `extremes` include each column's ends."""
+        tree_rows = len(self.trees[0][0])
         if onto is None:
-            centre, gain = _scaling(points[recipe.scale_rows], extremes)
+            centre, gain = _scaling(points[self.scale_rows], extremes)
         else:
             centre, gain = onto.centre, onto.gain
         unbuilt_depth = _usual_depths(tree_rows)
@@ -108,59 +82,27 @@ class Forest:
             tree.depth[:] = tree.depth / unbuilt_depth[-1] if tree_rows > 1 else 1
             return [part[:leaves].copy() for part in tree]
 
-        threads = n_jobs if tree_rows >= _THREADED_TREE_ROWS else 1
-        trees = map_threads(grow_one, recipe.trees, threads)
+        trees = map_threads(grow_one, self.trees, n_jobs if tree_rows >= _THREADED_TREE_ROWS else 1)
         starts = np.cumsum([0] + [len(tree[0]) for tree in trees])
-        constant = _constant_columns(extremes, centre)
         parts = map(np.concatenate, zip(*trees, strict=True))
-        forest = cls(centre, gain, constant, starts, *parts)
-        return forest if onto is None else onto.followed_by(forest)
+        forest = IsolationTrees(centre, gain, _constant_columns(extremes, centre), starts, *parts)
+        return forest if onto is None else join_isolation_trees(onto, forest)
 
-    def __len__(self) -> int:
-        return len(self.starts) - 1
 
-    def score(self, points: Floats, n_jobs: int | None = None) -> Floats:
-        """Give each row's anomaly score in (0, 1]: about 0.5 is ordinary, and near 1 isolated."""
-        trees = self._trees
-        sweep = len(points) >= _SWEEP_ROWS and np.diff(self.starts).max() <= _SWEEP_LEAVES
-        add_depths = sweep_depths if sweep else walk_depths
-        scores = np.zeros(len(points))
+def grow_isolation_trees(
+    points: Floats, *, n_jobs: int | None = None, **choices: Any
+) -> IsolationTrees:
+    """Grow trees on `points`, which may hold NaN. `choices` are those of `Recipe.draw`."""
+    recipe = Recipe.draw(len(points), points.shape[1], **choices)
+    return recipe.grow(points, points, n_jobs)
 
-        def score_range(start: int, stop: int) -> None:
-            rows, out = points[start:stop], scores[start:stop]
-            add_depths(rows, self.centre, self.gain, trees, self.starts, out)
-            np.exp2(out / -len(self), out=out)
-            if len(self.constant):  # No tree splits on these, yet any change there is new.
-                out[(abs(rows[:, self.constant] - self.centre[self.constant]) > 0).any(axis=1)] = 1
 
-        map_ranges(score_range, len(points), n_jobs, grain=BLOCK)
-        return scores
-
-    def check_stored(self) -> None:
-        width = len(self.centre)
-        require_array(self.centre, np.float64, (width,), finite=True)
-        require_array(self.gain, np.float64, (width,), finite=True)
-        require_array(self.constant, np.int64, (None,), within=range(width))
-        require_array(self.starts, np.int64, (None,), within=range(2**40))
-        leaves = np.diff(self.starts)
-        require(len(leaves) and self.starts[0] == 0 and leaves.min() > 0, "the list of trees")
-        for part, kind in zip(self._trees, _TREE_TYPES, strict=True):
-            require_array(part, kind, (self.starts[-1],), finite=True)
-        require_array(self.column, np.int32, (None,), within=range(width))
-        require(((self.middle >= 0) & (self.middle < leaves.repeat(leaves))).all(), "a leaf number")
-
-    @property
-    def _trees(self) -> Trees:
-        return Trees(self.column, self.cut, self.missing_right, self.first, self.middle, self.depth)
-
-    def followed_by(self, other: Self) -> Self:
-        parts = map(np.concatenate, zip(self._trees, other._trees, strict=True))
-        return replace(
-            self,
-            constant=np.intersect1d(self.constant, other.constant),
-            starts=np.concatenate([self.starts, self.starts[-1] + other.starts[1:]]),
-            **dict(zip(Trees._fields, parts, strict=True)),  # type: ignore[arg-type]
-        )
+def join_isolation_trees(first: IsolationTrees, second: IsolationTrees) -> IsolationTrees:
+    """Put two forests that share one scaling end to end."""
+    starts = np.concatenate([first.starts, first.starts[-1] + second.starts[1:]])
+    parts = map(np.concatenate, zip(first.trees, second.trees, strict=True))
+    constant = np.intersect1d(first.constant, second.constant)
+    return IsolationTrees(first.centre, first.gain, constant, starts, *parts)
 
 
 def _usual_depths(most_rows: int) -> Floats:

@@ -1,7 +1,7 @@
 """The isolation forest as a scikit-learn estimator."""
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +12,16 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.calibration import choose_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require
+from outskirts._core.schema import Has
 from outskirts._core.validation import draw_seed, require_count, require_share, validate_points
-from outskirts.outliers._forest import Forest, Recipe
+from outskirts.outliers._forest import Recipe
+from outskirts.predictors import IsolationTrees, TableModel
 
 _MOST_SPARSE_CELLS = 2**29
 _MOST_MEAN_REPEATS = 10
 
 
-class IsolationForest(OutlierDetector):
+class IsolationForest(OutlierDetector, TableModel):
     """Flag the rows that random splits isolate early.
 
     It takes scikit-learn's parameters and gives scores on the same scale. Three things differ:
@@ -28,6 +29,9 @@ class IsolationForest(OutlierDetector):
     `contamination="auto"` flags only rows that stand apart from the rest, which may be none.
     `verbose` is accepted and has no effect.
     """
+
+    forest_: Annotated[IsolationTrees, Has(width="columns")]
+    max_samples_: int
 
     def __init__(
         self,
@@ -60,7 +64,7 @@ class IsolationForest(OutlierDetector):
         training = points[rows]
         recipe = self.recipe(len(training), training.shape[1], done=len(grown or ()))
         if recipe.trees:
-            grown = Forest.follow(recipe, training, training, self.n_jobs, grown)
+            grown = recipe.grow(training, training, self.n_jobs, grown)
         assert grown is not None
         scores = grown.score(points, self.n_jobs)
         self.adopt(grown, scores[rows]).outlier_scores_ = scores
@@ -82,7 +86,7 @@ class IsolationForest(OutlierDetector):
             first_tree=done,
         )
 
-    def adopt(self, forest: Forest, scores: Floats) -> Self:
+    def adopt(self, forest: IsolationTrees, scores: Floats) -> Self:
         """Take a grown forest, and set the threshold from training rows' scores."""
         self.forest_, self.outlier_scores_ = forest, scores
         probes, width = scores[:: self.threshold_stride(len(scores))], len(forest.centre)
@@ -98,11 +102,6 @@ class IsolationForest(OutlierDetector):
         """Give each row's score between -1 and 0. Higher is more normal."""
         points = validate_points(self, _dense(X), reset=False, allow_nan=True)
         return -self.forest_.score(points, self.n_jobs)
-
-    def check_stored(self) -> None:
-        require(isinstance(self.forest_, Forest), "the forest")
-        require(len(self.forest_.centre) == self.n_features_in_, "the number of columns")
-        require(isinstance(self.offset_, float), "the threshold")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -5,6 +5,7 @@ from ._card import ModelCard as ModelCard
 from ._card import TableModel as TableModel
 from ._embedding import Embedding as Embedding
 from ._imputer import Imputer as Imputer
+from ._isolation import IsolationTrees as IsolationTrees
 from ._shared import Encoding as Encoding
 from ._shared import NeighborIndex as NeighborIndex
 from ._shared import References as References
