@@ -87,8 +87,8 @@ def our_figures(X, y, seeds=SEEDS, **settings):
     for seed in seeds:
         for train, test in folds(X, y):
             model = CostSensitiveForest(random_state=seed, **settings).fit(X[train], y[train])
-            chances = model.predict_proba(X[test])
-            found.append(figures(y[test], chances[:, 1], *[model.decide(chances)] * 2))
+            probabilities = model.predict_proba(X[test])
+            found.append(figures(y[test], probabilities[:, 1], *[model.decide(probabilities)] * 2))
     return np.mean(found, axis=0)
 
 

@@ -105,12 +105,12 @@ def test_three_text_classes_on_categories_and_gaps(make, frame, tmp_path):
 @pytest.mark.parametrize("kind", [CostSensitiveForest, IEFS])
 def test_the_threshold_finds_rare_rows_and_probabilities_keep_their_share(kind):
     model, (X, y) = kind().fit(*problem(2000, share=0.04)), problem(8000, share=0.04, seed=1)
-    chances = model.predict_proba(X)[:, 1]
-    assert_array_equal(model.predict(X), chances > model.threshold_)
+    probabilities = model.predict_proba(X)[:, 1]
+    assert_array_equal(model.predict(X), probabilities > model.threshold_)
     assert balanced_accuracy_score(y, model.predict(X)) > 0.78
-    assert chances.mean() == pytest.approx(y.mean(), abs=0.012)
-    likely = chances > 0.3
-    assert chances[likely].mean() == pytest.approx(y[likely].mean(), abs=0.15)
+    assert probabilities.mean() == pytest.approx(y.mean(), abs=0.012)
+    likely = probabilities > 0.3
+    assert probabilities[likely].mean() == pytest.approx(y[likely].mean(), abs=0.15)
 
 
 def test_noise_gives_no_confidence():

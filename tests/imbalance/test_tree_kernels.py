@@ -1,14 +1,18 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
+from outskirts import InputError
+from outskirts._core.schema import check
 from outskirts._kernels.trees import Style
-from outskirts.imbalance import auc, average_precision, class_quotas, deal
-from outskirts.imbalance._costs import best_buy
+from outskirts.imbalance import class_quotas, stratified_folds
+from outskirts.imbalance._costs import knapsack
 from outskirts.imbalance._iefs import kohavi_wolpert
-from outskirts.imbalance._ridge import Ridge, _solve
-from outskirts.imbalance._trees import Training, Trees
+from outskirts.imbalance._metrics import mean_auc
+from outskirts.imbalance._ridge import _solve, fit_smooth_models
+from outskirts.imbalance._trees import Training
+from outskirts.predictors import DecisionTrees
 from tests.reference import imbalance as reference
 
 SEEDS = pytest.mark.parametrize("seed", range(6))
@@ -67,10 +71,18 @@ def test_joined_trees_vote_as_a_walk_down_each_does(seed):
     data, queries = training(seed), training(seed + 10, 40).matrix
     leaf_only = grow(data, 0, data.weights * (data.labels == 0))[0]
     parts = [grow(data, seed, smoothing=1.0)[0], leaf_only, grow(data, seed + 1)[0]]
-    joined = Trees.join(parts)
-    joined.check_stored()
+    joined = DecisionTrees.join(parts)
+    check(joined)
     expected = np.mean([reference.vote(part, queries) for part in parts], axis=0)
     assert_allclose(joined.vote(queries, np.arange(40)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("place, value", [(0, -1), (1, -1), (1, 9999), (2, 0), (3, -9999)])
+def test_a_link_to_nowhere_or_back_to_its_own_split_is_refused(place, value):
+    tree, _ = grow(training(0), 0)
+    tree.links[0, place] = value
+    with pytest.raises(InputError, match="links"):
+        check(tree)
 
 
 @SEEDS
@@ -98,16 +110,18 @@ def test_held_out_ridge_scores_equal_those_from_fitting_again(seed):
 
 def test_ridge_scores_follow_their_formulas():
     data, rows = training(0), np.arange(150)
-    ridge, *_ = Ridge.learn(
+    ridge, *_ = fit_smooth_models(
         data, data.weights, rows % 5, np.ones(5, bool), rows, np.random.default_rng(0)
     )
-    points = ridge.features.of(data.matrix, rows).astype(float)
+    points = ridge.features.transform(data.matrix, rows).astype(float)
     z = np.nan_to_num((data.matrix - ridge.features.centres) * ridge.features.scales)
     assert_allclose(points[:, :5], 20 * z / (1 + abs(z) / 3), atol=0.501)
     assert_array_equal(points[:, 5:] > 0, data.matrix[:, 4:] == ridge.features.indicators[:, 1])
-    likeness = 1 / (1 + ((points[:, None] - ridge.references) ** 2).sum(axis=2) / ridge.spread)
-    expected = np.array([*(points @ ridge.slopes.mT), likeness @ ridge.duals.T])
-    assert_allclose(ridge.score(data.matrix, rows), expected + ridge.intercepts[:, None], atol=1e-3)
+    kernel = ridge.kernel
+    similarity = 1 / (1 + ((points[:, None] - kernel.references) ** 2).sum(axis=2) / kernel.spread)
+    expected = [points @ model.slopes.T + model.intercepts for model in ridge.linear]
+    expected.append(similarity @ kernel.dual.slopes.T + kernel.dual.intercepts)
+    assert_allclose(ridge.score(data.matrix, rows), expected, atol=1e-3)
 
 
 @SEEDS
@@ -118,21 +132,20 @@ def test_kohavi_wolpert_variance_is_a_multiple_of_disagreement(seed):
 
 
 @SEEDS
-def test_ranking_figures_equal_scikit_learns(seed):
+def test_auc_equals_scikit_learns(seed):
     rng = np.random.default_rng(seed)
-    truth, scores, weights = rng.random(99) < 0.3, rng.random(99).round(1), rng.random(99)
-    for ours, theirs in (auc, roc_auc_score), (average_precision, average_precision_score):
-        expected = theirs(truth, scores, sample_weight=weights)
-        assert ours(truth, scores, weights) == pytest.approx(expected)
+    labels, scores = rng.integers(3, size=99), rng.random((99, 3)).round(1)
+    expected = np.mean([roc_auc_score(labels == k, scores[:, k]) for k in range(3)])
+    assert mean_auc(labels, scores) == pytest.approx(expected)
 
 
 def test_a_budget_buys_the_vital_test_rather_than_many_cheap_ones():
     values, costs = np.array([10.0, 2, 1.5, 1]), np.array([17.0, 1, 1, 1])
-    assert best_buy(values, costs, 19).tolist() == [True, True, True, False]
+    assert knapsack(values, costs, 19).tolist() == [True, True, True, False]
 
 
 def test_samples_and_folds_look_after_small_classes():
     assert class_quotas(np.array([10_000, 30, 5_000]), 900).tolist() == [580, 30, 290]
     assert class_quotas(np.array([400, 350]), 900).tolist() == [400, 350]
     labels = np.r_[np.zeros(93, int), np.ones(5, int)]
-    assert sorted(deal(labels, 5, np.random.default_rng(0))[93:]) == [0, 1, 2, 3, 4]
+    assert sorted(stratified_folds(labels, 5, np.random.default_rng(0))[93:]) == [0, 1, 2, 3, 4]

@@ -5,7 +5,6 @@ import numpy as np
 from outskirts._core.arrays import Floats, Floats32, Indices
 from outskirts._core.kernel import kernel
 
-_REACH, _STEPS, _INDICATOR = 3.0, 20.0, 30.0
 _REORDER = {"reassoc", "nsz", "contract"}
 
 
@@ -15,24 +14,28 @@ def squash(
     rows: Indices,
     centres: Floats,
     scales: Floats,
+    curve: tuple[float, float, float],
     indicators: Indices,
+    indicator_value: float,
     out: Floats32,
 ) -> None:
     """Give each cell's standard score, bent to stay bounded, then a flag for each indicator.
 
     The results are small whole numbers, so their products add up exactly in float32, and a row's
-    answer depends on neither its batch nor the order in which BLAS works.
+    answer depends on neither its batch nor the order in which BLAS works. `curve` holds the limit,
+    reach and steps of `QuantisedFeatures`.
     """
     width = len(centres)
+    limit, bend, steps = curve[0], np.float32(1 / curve[1]), np.float32(curve[2])
     for i in range(len(rows)):
         values, features = matrix[rows[i]], out[i]
         for j in range(width):
             z = (values[j] - centres[j]) * scales[j]
-            bounded = np.float32(min(max(z, -1e6), 1e6) if z == z else 0.0)
-            bent = bounded / (np.float32(1) + abs(bounded) * np.float32(1 / _REACH))
-            features[j] = np.rint(np.float32(_STEPS) * bent)
+            bounded = np.float32(min(max(z, -limit), limit) if z == z else 0.0)
+            bent = bounded / (np.float32(1) + abs(bounded) * bend)
+            features[j] = np.rint(steps * bent)
         for j in range(len(indicators)):
-            features[width + j] = _INDICATOR * (values[indicators[j, 0]] == indicators[j, 1])
+            features[width + j] = indicator_value * (values[indicators[j, 0]] == indicators[j, 1])
 
 
 @kernel(fastmath=_REORDER)

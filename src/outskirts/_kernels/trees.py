@@ -1,10 +1,4 @@
-"""Grow classification trees on binned columns.
-
-A split is a row of `links`: its column, its rule, and its left and right child. A child below 0
-is the leaf `~child`. Under the rules MISSING_LEFT and MISSING_RIGHT, values above the split's
-entry in `cuts` go right. Any higher rule names a row of `subsets`: one bit for each category
-code, set if it goes right.
-"""
+"""Grow classification trees on binned columns. `votes` describes the arrays of a tree."""
 
 from typing import NamedTuple
 
@@ -12,8 +6,7 @@ import numpy as np
 
 from outskirts._core.arrays import Bytes, Floats, Floats32, Indices, Indices32, Mask
 from outskirts._core.kernel import kernel
-
-MISSING_LEFT, MISSING_RIGHT, FIRST_SUBSET = 0, 1, 2
+from outskirts._kernels.votes import FIRST_SUBSET, MISSING_LEFT, MISSING_RIGHT
 
 _LOG_TWO, _HALF_ROOT_TWO = float(np.log(2)), int(np.sqrt(0.5).view(np.int64))
 _PERFECT = 1e-4  # The share of a node's entropy that rounding can leave after a perfect split.

@@ -1,10 +1,17 @@
-"""Send rows of plain numbers down the trees that `trees` grows."""
+"""Send rows of plain numbers down the trees that `trees` grows.
+
+A split is a row of `links`: its column, its rule, and its left and right child. A child below 0
+is the leaf `~child`. Under the rules MISSING_LEFT and MISSING_RIGHT, values above the split's
+entry in `cuts` go right. Any higher rule names a row of `subsets`: one bit for each category
+code, set if it goes right.
+"""
 
 import numpy as np
 
 from outskirts._core.arrays import Bytes, Floats, Floats32, Indices, Indices32
 from outskirts._core.kernel import kernel
-from outskirts._kernels.trees import FIRST_SUBSET
+
+MISSING_LEFT, MISSING_RIGHT, FIRST_SUBSET = 0, 1, 2
 
 _BLOCK_CELLS, _LEAST_BLOCK, _MOST_BLOCK = 2**16, 32, 1024
 

@@ -2,11 +2,9 @@ from ._forest import CostSensitiveForest as CostSensitiveForest
 from ._iefs import IEFS as IEFS
 from ._leaks import Leak as Leak
 from ._leaks import find_leaks as find_leaks
-from ._metrics import auc as auc
-from ._metrics import average_precision as average_precision
 from ._metrics import counts_by_threshold as counts_by_threshold
 from ._sampling import class_quotas as class_quotas
-from ._sampling import deal as deal
+from ._sampling import stratified_folds as stratified_folds
 from ._selectors import BRFVS as BRFVS
 from ._selectors import EFSBS as EFSBS
 from ._selectors import PREE as PREE

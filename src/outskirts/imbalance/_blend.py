@@ -1,66 +1,43 @@
-"""From members' scores to probabilities, and from probabilities to a decision."""
-
-from dataclasses import dataclass
-from typing import Self
+"""Fit the blend of the members' scores, and the decision that costs least."""
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from outskirts._core.arrays import Floats, Indices
-from outskirts._core.stored import require_array
+from outskirts.predictors import Blend
 
 _PULL_TO_MIX, _PULL_TO_SLOPE, _USUAL_SLOPE, _LEAST_SLOPE = 1.5, 0.1, 2.0, 0.02
 _LEAST_SHARE = 0.1  # A member that would have less of the blend is not worth scoring.
 _SOFTNESS, _PULL_TO_BAYES = 0.5, 1.0
 
 
-@dataclass(frozen=True)
-class Blend:
-    """A softmax of the members' class scores, with one slope a member and one offset a class."""
+def fit_blend(scores: Floats, labels: Indices, weights: Floats, mix: Floats) -> Blend:
+    """Fit to out-of-bag `scores`, by member, row and class.
 
-    slopes: Floats
-    offsets: Floats
-    shares: Floats  # Each member's part in the blend, for people to read.
-
-    @classmethod
-    def learn(cls, scores: Floats, labels: Indices, weights: Floats, mix: Floats) -> Self:
-        """Fit to out-of-bag `scores`, by member, row and class.
-
-        A few positives say little about which member is best, so the slopes are pulled toward
-        the proportions in `mix`. The first member is always kept.
-        """
-        classes = scores.shape[2]
-        totals = np.bincount(labels, weights, classes)
-        evenly = weights / totals[labels] / np.count_nonzero(totals)
-        centred = scores - scores.mean(axis=2, keepdims=True)
-        centres = evenly @ centred
-        spreads = np.sqrt(2 * (evenly @ (centred - centres[:, None]) ** 2).sum(axis=1))
-        varies = spreads > 1e-6
-        spreads = np.where(varies, spreads, np.inf)
-        standard = (centred - centres[:, None]) / spreads[:, None, None]
-        # Evidence is counted in rows of the smallest class, whatever they weigh.
-        sizes = np.bincount(labels, minlength=classes)
-        smallest = np.where(sizes > 0, totals, np.inf).argmin()
-        problem = standard, labels, weights * sizes[smallest] / totals[smallest], mix
-        kept = varies | (np.arange(len(mix)) == 0)
+    A few positives say little about which member is best, so the slopes are pulled toward
+    the proportions in `mix`. The first member is always kept.
+    """
+    classes = scores.shape[2]
+    totals = np.bincount(labels, weights, classes)
+    evenly = weights / totals[labels] / np.count_nonzero(totals)
+    centred = scores - scores.mean(axis=2, keepdims=True)
+    centres = evenly @ centred
+    spreads = np.sqrt(2 * (evenly @ (centred - centres[:, None]) ** 2).sum(axis=1))
+    varies = spreads > 1e-6
+    spreads = np.where(varies, spreads, np.inf)
+    standard = (centred - centres[:, None]) / spreads[:, None, None]
+    # Evidence is counted in rows of the smallest class, whatever they weigh.
+    sizes = np.bincount(labels, minlength=classes)
+    smallest = np.where(sizes > 0, totals, np.inf).argmin()
+    problem = standard, labels, weights * sizes[smallest] / totals[smallest], mix
+    kept = varies | (np.arange(len(mix)) == 0)
+    slopes, offsets = _fit_softmax(*problem, kept)
+    minor = (slopes < _LEAST_SHARE * slopes.sum()) & (slopes > 0)
+    if minor[1:].any():
+        kept[1:] &= slopes[1:] >= _LEAST_SHARE * slopes.sum()
         slopes, offsets = _fit_softmax(*problem, kept)
-        minor = (slopes < _LEAST_SHARE * slopes.sum()) & (slopes > 0)
-        if minor[1:].any():
-            kept[1:] &= slopes[1:] >= _LEAST_SHARE * slopes.sum()
-            slopes, offsets = _fit_softmax(*problem, kept)
-        return cls(slopes / spreads, offsets - slopes / spreads @ centres, slopes / slopes.sum())
-
-    def probabilities(self, scores: Floats) -> Floats:
-        logits = sum(slope * member.T for slope, member in zip(self.slopes, scores, strict=False))
-        logits = np.add(logits, self.offsets[:, None], order="C")
-        odds = np.exp(logits - logits.max(axis=0))
-        return (odds / odds.sum(axis=0)).T
-
-    def check_stored(self) -> None:
-        require_array(self.slopes, np.float64, (None,), finite=True)
-        require_array(self.offsets, np.float64, (None,), finite=True)
-        require_array(self.shares, np.float64, self.slopes.shape, finite=True)
+    return Blend(slopes / spreads, offsets - slopes / spreads @ centres, slopes / slopes.sum())
 
 
 def _fit_softmax(
@@ -89,13 +66,15 @@ def _fit_softmax(
     return found[:members], found[members:]
 
 
-def decision_weights(chances: Floats, labels: Indices, weights: Floats, costs: Floats) -> Floats:
+def decision_weights(
+    probabilities: Floats, labels: Indices, weights: Floats, costs: Floats
+) -> Floats:
     """Give the factors by which probabilities are multiplied before the largest is taken.
 
     With exact probabilities those are the costs. Each is then moved to where the out-of-bag rows
-    cost least, with every row's verdict blurred so that no single row decides.
+    cost least, with every row's loss smoothed so that no single row decides.
     """
-    logs = np.log(np.maximum(chances, 1e-300))
+    logs = np.log(np.maximum(probabilities, 1e-300))
     factors, stakes = np.log(costs), weights * costs[labels]
     moves = np.linspace(-3, 3, 61)
     sizes = np.bincount(labels, minlength=len(costs))

@@ -51,7 +51,7 @@ def is_amount(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < np.inf
 
 
-def best_buy(values: Floats, costs: Floats, budget: float) -> Mask:
+def knapsack(values: Floats, costs: Floats, budget: float) -> Mask:
     """Solve the knapsack. Taking the best value for money first can leave out a vital test."""
     limit, either = LinearConstraint(costs / budget, ub=1), Bounds(0, 1)
     options = {"mip_rel_gap": 1e-3, "node_limit": 200}

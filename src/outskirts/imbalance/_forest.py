@@ -1,21 +1,22 @@
 """The cost-sensitive random forest."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Has, Range, Shape
 from outskirts._core.threads import map_threads, serial_blas
 from outskirts._core.validation import draw_seed, require_count
 from outskirts._kernels.trees import Style
-from outskirts.imbalance._classifier import RareClassifier, vote_scores
-from outskirts.imbalance._costs import best_buy, column_costs, is_amount, miss_costs, within
-from outskirts.imbalance._ridge import MEMBERS, Ridge
-from outskirts.imbalance._sampling import deal
-from outskirts.imbalance._trees import FOLDS, Bag, Training, Trees, candidate_count
+from outskirts.imbalance._classifier import RareClassifier
+from outskirts.imbalance._costs import column_costs, is_amount, knapsack, miss_costs, within
+from outskirts.imbalance._ridge import MEMBERS, fit_smooth_models
+from outskirts.imbalance._sampling import stratified_folds
+from outskirts.imbalance._trees import FOLDS, Bag, Training, candidate_count
+from outskirts.predictors import DecisionTrees, SmoothModels
 
 _STAGES = (0.2, 0.4, 0.6, 1.0)  # The share of the trees grown by the end of each stage.
 _FAVOURED = 3  # Draws that follow earlier gains, for each draw that is blind.
@@ -32,17 +33,59 @@ class CostSensitiveForest(RareClassifier):
 
     Parameters
     ----------
-    n_estimators : The number of trees.
-    misclassification_cost : What missing a rare row costs, in false alarms, or a mapping from
-        each class to the cost of missing it. By default, balanced accuracy is maximised.
-    test_costs : What each column costs to measure, as a list or by name.
-    budget : The most that all the columns used may cost together.
-    max_features : The columns tried at each split: a count, a share, "sqrt", "all", or "auto"
-        for three times the square root of their number, but at most 64 more than that root.
-    blend : Whether to mix in three smooth models, where they help out of bag.
-    random_state : The default makes a rerun repeat.
-    n_jobs : The number of threads. By default, one for each core.
+    n_estimators : int, default=100
+        The number of trees, at least 5.
+    misclassification_cost : float or mapping, optional
+        What missing a rare row costs, in false alarms, or a mapping from each class to the cost
+        of missing it. By default, balanced accuracy is maximised.
+    test_costs : sequence or mapping, optional
+        What each column costs to measure, as a list or by name.
+    budget : float, optional
+        The most that all the columns used may cost together.
+    max_features : int, float or {"auto", "sqrt", "all"}, default="auto"
+        The columns tried at each split, as a count or a share. "auto" is three times the square
+        root of their number, but at most 64 more than that root.
+    blend : bool, default=True
+        Whether to mix in three smooth models, where they help out of bag.
+    random_state : int, RandomState or None, default=0
+        The default makes a rerun repeat.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    threshold_ : float
+        With two classes, the probability of `classes_[1]` above which it is predicted.
+    decision_weights_ : ndarray of shape (n_classes,)
+        The factors by which probabilities are multiplied before the largest is taken.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the trees' entropy gain.
+    member_shares_ : dict
+        How much of the answer comes from the trees, and from each smooth model.
+    used_columns_ : ndarray of bool of shape (n_features,)
+        The columns that a prediction needs.
+    test_cost_ : float
+        What those columns cost together.
+
+    References
+    ----------
+    .. [1] L. Breiman, "Random forests", Machine Learning 45, 2001.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import CostSensitiveForest
+    >>> X = np.r_[np.linspace(0, 1, 90), np.linspace(5, 6, 10)][:, None]
+    >>> y = [0] * 90 + [1] * 10
+    >>> CostSensitiveForest(20).fit(X, y).predict([[0.5], [5.5]])
+    array([0, 1])
     """
+
+    ridge_: Annotated[SmoothModels | None, Has(n_columns="columns", n_classes="classes")]
+    used_columns_: Annotated[Mask, Shape("columns")]
+    test_cost_: Annotated[float, Range(least=0)]
 
     def __init__(
         self,
@@ -74,16 +117,16 @@ class CostSensitiveForest(RareClassifier):
         test_costs = column_costs(self.test_costs, self.encoding_.names)
         weights = data.weights * np.sqrt(costs)[data.labels]
         weights /= min(weights[rows].mean() for rows in data.by_class)
-        folds = deal(data.labels, FOLDS, rng)
+        folds = stratified_folds(data.labels, FOLDS, rng)
         bags = [data.bag(weights * (folds != fold)) for fold in range(FOLDS)]
         allowed = self._affordable(bags, folds, test_costs, rng)
         rows, kept_share = data.sample(_calibration_size(len(allowed)), rng)
         tree_rng, ridge_rng = rng.spawn(2)
 
-        def smooth_members() -> tuple[Ridge | None, list[Floats]]:
+        def smooth_members() -> tuple[SmoothModels | None, list[Floats]]:
             if not self.blend:
                 return None, []
-            ridge, scores = Ridge.learn(data, weights, folds, allowed, rows, ridge_rng)
+            ridge, scores = fit_smooth_models(data, weights, folds, allowed, rows, ridge_rng)
             return ridge, list(scores)
 
         tasks: list[Any] = [smooth_members, lambda: self._grow(bags, allowed, test_costs, tree_rng)]
@@ -92,10 +135,10 @@ class CostSensitiveForest(RareClassifier):
             scores = np.array([self._out_of_bag(data, groves, folds, rows), *smooth])
             judged = data.labels[rows], data.weights[rows] / kept_share
             self._calibrate(scores, *judged, costs, _MIX[: len(scores)])
-        self.trees_ = Trees.join([tree for grove in groves for tree in grove.trees])
-        self.ridge_: Ridge | None = None
+        self.trees_ = DecisionTrees.join([tree for grove in groves for tree in grove.trees])
+        self.ridge_ = None
         if self.blend_.slopes[1:].any():
-            self.ridge_ = ridge if self.blend_.slopes[-1] else ridge.without_similarity()
+            self.ridge_ = ridge if self.blend_.slopes[-1] else replace(ridge, kernel=None)
         gains = np.sum([grove.gains for grove in groves], axis=0)
         self.feature_importances_ = gains / (gains.sum() or 1)
         split_on = np.bincount(self.trees_.columns, minlength=len(allowed)) > 0
@@ -107,20 +150,6 @@ class CostSensitiveForest(RareClassifier):
     def member_shares_(self) -> dict[str, float]:
         """How much of the answer comes from the trees, and from each smooth model."""
         return dict(zip(("trees", *MEMBERS), self.blend_.shares.tolist(), strict=False))
-
-    def check_stored(self) -> None:
-        super().check_stored()
-        require_array(self.used_columns_, np.bool_, (self.n_features_in_,))
-        if self.ridge_ is not None:
-            require(isinstance(self.ridge_, Ridge), "the ridge model")
-            require(len(self.ridge_.features.centres) == self.n_features_in_, "the ridge's width")
-            require(len(self.ridge_.duals) == len(self.classes_), "the ridge's classes")
-
-    def stored_state(self) -> dict[str, Any]:
-        """Costs may have come as a pandas Series, which a model file cannot hold."""
-        fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
-        settings = self.get_params().items()
-        return {k: dict(v.items()) if hasattr(v, "items") else v for k, v in settings} | fitted
 
     def _grow(
         self, bags: list[Bag], allowed: Mask, test_costs: Floats, rng: np.random.Generator
@@ -137,7 +166,7 @@ class CostSensitiveForest(RareClassifier):
         groves = [_Grove([], np.zeros(len(allowed))) for _ in bags]
         pools: list[Indices] = []
 
-        def grow(i: int) -> tuple[Trees, Floats]:
+        def grow(i: int) -> tuple[DecisionTrees, Floats]:
             return bags[i % FOLDS].grow(pools[i % FOLDS], styles[i % 2], seeds[i], prices)
 
         done = 0
@@ -174,7 +203,7 @@ class CostSensitiveForest(RareClassifier):
                 values += sum(data.permutation_drops(tree, held_out, rng) for tree in grove.trees)
             values = np.maximum(values[allowed], 0) + 1e-3 * (values.max() + 1e-9)
             limit = self.budget * (spent / self.budget) ** (1 - 1 / rounds_left)
-            allowed[allowed.copy()] = best_buy(values, test_costs[allowed], limit)
+            allowed[allowed.copy()] = knapsack(values, test_costs[allowed], limit)
         return allowed
 
     def _out_of_bag(
@@ -184,10 +213,11 @@ class CostSensitiveForest(RareClassifier):
 
         def vote(fold: int) -> None:
             held_out = folds[rows] == fold
-            shares[held_out] = Trees.join(groves[fold].trees).vote(data.matrix, rows[held_out])
+            trees = DecisionTrees.join(groves[fold].trees)
+            shares[held_out] = trees.vote(data.matrix, rows[held_out])
 
         map_threads(vote, range(FOLDS), self.n_jobs)
-        return vote_scores(shares)
+        return DecisionTrees.scores_of(shares)
 
     def _map_rows(self, task: Any, size: int) -> list[Any]:
         with serial_blas():
@@ -206,10 +236,10 @@ def _calibration_size(columns: int) -> int:
 class _Grove:
     """The trees of one bag. They learn from each other, yet none has seen the fold left out."""
 
-    trees: list[Trees]
+    trees: list[DecisionTrees]
     gains: Floats
 
-    def add(self, tree: Trees, gains: Floats) -> None:
+    def add(self, tree: DecisionTrees, gains: Floats) -> None:
         self.trees.append(tree)
         self.gains += np.bincount(tree.columns, gains, len(self.gains))
 

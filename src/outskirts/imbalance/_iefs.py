@@ -1,18 +1,20 @@
 """An ensemble whose members' columns are chosen by hill climbing."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
+from outskirts._core.schema import Shape
 from outskirts._core.threads import map_threads
 from outskirts._core.validation import draw_seed, require_count
 from outskirts._kernels.trees import Style
-from outskirts.imbalance._classifier import RareClassifier, vote_scores
+from outskirts.imbalance._classifier import RareClassifier
 from outskirts.imbalance._costs import is_amount, miss_costs
-from outskirts.imbalance._sampling import deal
-from outskirts.imbalance._trees import Bag, Trees
+from outskirts.imbalance._sampling import stratified_folds
+from outskirts.imbalance._trees import Bag
+from outskirts.predictors import DecisionTrees
 
 _INNER_FOLDS, _SEARCHED_ROWS = 3, 4000
 _FLIPPED_SHARE = 0.25  # Of a mask's columns, at each step.
@@ -24,14 +26,55 @@ class IEFS(RareClassifier):
 
     Parameters
     ----------
-    n_estimators : The number of trees.
-    max_fits : How many changes to a tree's columns are tried in all.
-    diversity : The weight of Kohavi-Wolpert variance beside accuracy.
-    reward, penalty : What a rare row counts for when it is right, and against when it is wrong.
-    misclassification_cost : As for `CostSensitiveForest`.
-    random_state : The default makes a rerun repeat.
-    n_jobs : The number of threads. By default, one for each core.
+    n_estimators : int, default=25
+        The number of trees.
+    max_fits : int, default=150
+        How many changes to a tree's columns are tried in all.
+    diversity : float, default=1.0
+        The weight of Kohavi-Wolpert variance beside accuracy.
+    reward : float, default=1.5
+        What a rare row counts for when it is right.
+    penalty : float, default=1.0
+        What a rare row counts against when it is wrong.
+    misclassification_cost : float or mapping, optional
+        As for `CostSensitiveForest`.
+    random_state : int, RandomState or None, default=0
+        The default makes a rerun repeat.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    threshold_ : float
+        With two classes, the probability of `classes_[1]` above which it is predicted.
+    decision_weights_ : ndarray of shape (n_classes,)
+        The factors by which probabilities are multiplied before the largest is taken.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the places in the trees' masks.
+    masks_ : ndarray of bool of shape (n_estimators, n_features)
+        The columns that each tree may use.
+    merits_ : ndarray of shape (max_fits + 1,)
+        The objective at the start, and after each change that was tried.
+
+    References
+    ----------
+    .. [1] R. Kohavi and D. Wolpert, "Bias plus variance decomposition for zero-one loss
+       functions", ICML, 1996.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import IEFS
+    >>> X = np.r_[np.linspace(0, 1, 90), np.linspace(5, 6, 10)][:, None]
+    >>> y = [0] * 90 + [1] * 10
+    >>> IEFS(max_fits=10).fit(X, y).predict([[0.5], [5.5]])
+    array([0, 1])
     """
+
+    masks_: Annotated[Mask, Shape("trees", "columns")]
+    merits_: Annotated[Floats, Shape("steps")]
 
     def __init__(
         self,
@@ -62,7 +105,7 @@ class IEFS(RareClassifier):
         costs = miss_costs(self.misclassification_cost, self.classes_, data.class_totals)
         weights = data.weights * (data.class_totals.max() / data.class_totals)[data.labels]
         rows, kept_share = data.sample(_SEARCHED_ROWS, rng)
-        labels, folds = data.labels[rows], deal(data.labels, _INNER_FOLDS, rng)
+        labels, folds = data.labels[rows], stratified_folds(data.labels, _INNER_FOLDS, rng)
         searched = np.bincount(rows, weights[rows] / kept_share, len(weights))
         bags = [data.bag(searched * (folds != fold)) for fold in range(_INNER_FOLDS)]
         seeds = rng.integers(2**62, size=self.n_estimators).tolist()
@@ -98,10 +141,11 @@ class IEFS(RareClassifier):
                 merits.append(max(value, merits[-1]))
 
         whole, members = data.bag(weights), zip(masks, seeds, strict=True)
-        self.trees_ = Trees.join(map_threads(lambda m: _grow(whole, *m), members, self.n_jobs))
+        trees = map_threads(lambda m: _grow(whole, *m), members, self.n_jobs)
+        self.trees_ = DecisionTrees.join(trees)
         self.masks_, self.merits_ = masks, np.array(merits)
         self.feature_importances_ = masks.sum(axis=0) / masks.sum()
-        scores = vote_scores(shares.mean(axis=0))[None]
+        scores = DecisionTrees.scores_of(shares.mean(axis=0))[None]
         self._calibrate(scores, labels, data.weights[rows] / kept_share, costs, np.ones(1))
         return self
 
@@ -129,7 +173,7 @@ def ensemble_merit(
     return float(weights @ accuracy) + diversity * kohavi_wolpert(right, weights * stakes)
 
 
-def _grow(bag: Bag, mask: Mask, seed: int) -> Trees:
+def _grow(bag: Bag, mask: Mask, seed: int) -> DecisionTrees:
     columns = np.flatnonzero(mask)
     style = Style(len(columns), _CUTS, _REFINEMENTS, False, _JUDGED_ROWS, _SMOOTHING)
     return bag.grow(columns, style, seed)[0]

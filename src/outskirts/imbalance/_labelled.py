@@ -1,26 +1,41 @@
 """What every estimator here does with a labelled table before and after it learns."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from outskirts._core.arrays import Bytes, Floats
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Has, Rule, Shape
 from outskirts.imbalance._trees import Training
+from outskirts.predictors import TableModel
 from outskirts.preprocessing import Encoding, validate_table
 
 OTHER_LEVEL = 255
 _LEAST_LEVEL_ROWS = 2
 
 
-class LabelledEstimator(BaseEstimator):
+def _classes_are_distinct(model: "LabelledEstimator") -> bool:
+    return len(model.classes_) > 1 and np.array_equal(np.unique(model.classes_), model.classes_)
+
+
+def _codes_cover_levels(model: "LabelledEstimator") -> bool:
+    counts = model.encoding_.level_counts.tolist()
+    wanted = {column: (count + 2,) for column, count in enumerate(counts) if count}
+    return {column: codes.shape for column, codes in model.level_codes_.items()} == wanted
+
+
+class LabelledEstimator(TableModel, BaseEstimator):
     """An estimator of numbers, categories and missing cells, with a class for each row."""
 
-    encoding_: Encoding
+    encoding_: Annotated[Encoding, Has(width="columns")]
+    level_codes_: Annotated[dict[int, Bytes], Rule(_codes_cover_levels)]
+    classes_: Annotated[NDArray[Any], Shape("classes"), Rule(_classes_are_distinct)]
+    feature_importances_: Annotated[Floats, Shape("columns")]
     n_jobs: int | None
 
     def __sklearn_tags__(self) -> Tags:
@@ -28,15 +43,10 @@ class LabelledEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
         return tags
 
-    def check_stored(self) -> None:
-        require(isinstance(self.encoding_, Encoding), "the encoding")
-        require(len(self.encoding_.names) == self.n_features_in_, "the number of columns")
-        require(np.ndim(self.classes_) == 1 and len(self.classes_) > 1, "the list of classes")
-        categories = np.flatnonzero(self.encoding_.is_category).tolist()
-        require(list(self.level_codes_) == categories, "the list of categories")
-        for column, codes in self.level_codes_.items():
-            size = len(self.encoding_.levels[column] or ()) + 2
-            require_array(codes, np.uint8, (size,))
+    def stored_parameters(self) -> dict[str, Any]:
+        """Costs may have come as a pandas Series, which a model file cannot hold."""
+        settings = super().stored_parameters().items()
+        return {k: dict(v.items()) if hasattr(v, "items") else v for k, v in settings}
 
     def _training(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
         """Learn the columns and classes. Give the rows that have any weight, binned."""

@@ -15,9 +15,27 @@ _STRAY_SHARE = 0.002
 
 @dataclass(frozen=True)
 class Leak:
+    """A column that looks too good to be true.
+
+    Attributes
+    ----------
+    column : str
+        Its name.
+    reason : str
+        What is suspect about it, in words.
+    restates : bool
+        Whether it spells the label out, alone or with a few others.
+
+    Examples
+    --------
+    >>> from outskirts.imbalance import Leak
+    >>> Leak("refund", "one threshold on it separates the classes", restates=False).column
+    'refund'
+    """
+
     column: str
     reason: str
-    restates: bool  # Whether it spells the label out, alone or with a few others.
+    restates: bool
 
 
 def find_leaks(frame: Frame, labels: Indices, weights: Floats) -> list[Leak]:
@@ -25,6 +43,30 @@ def find_leaks(frame: Frame, labels: Indices, weights: Floats) -> list[Leak]:
 
     A mark is a value that all but never occurs in the commonest class. A strong honest signal
     can be one. But when a few marks cover nearly every rare row, they restate the label.
+
+    Parameters
+    ----------
+    frame : Frame
+        The columns to judge.
+    labels : ndarray of int of shape (n_rows,)
+        Each row's class, counted from 0.
+    weights : ndarray of shape (n_rows,)
+        How many rows each one stands for.
+
+    Returns
+    -------
+    list of Leak
+        The suspect columns.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts.imbalance import find_leaks
+    >>> from outskirts.preprocessing.frame import Column, Frame
+    >>> labels = np.array([0] * 90 + [1] * 10)
+    >>> frame = Frame((Column("refund", 25.0 * labels, None),))
+    >>> [leak.column for leak in find_leaks(frame, labels, np.ones(100))]
+    ['refund']
     """
     rare = labels != np.bincount(labels, weights).argmax()
     rare_share = weights[rare].sum() / weights.sum()

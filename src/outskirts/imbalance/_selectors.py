@@ -1,6 +1,6 @@
 """Choose the columns that matter to a rare class."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.special import fdtrc
@@ -8,13 +8,13 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from outskirts._core.arrays import Floats, Indices, Mask
-from outskirts._core.stored import require_array
+from outskirts._core.schema import Shape
 from outskirts._core.threads import map_threads
 from outskirts._core.validation import draw_seed, require_count, require_share
 from outskirts._kernels.trees import Style
 from outskirts.imbalance._labelled import LabelledEstimator
 from outskirts.imbalance._metrics import mean_auc
-from outskirts.imbalance._ridge import Features
+from outskirts.imbalance._ridge import fit_features
 from outskirts.imbalance._trees import Training, candidate_count
 from outskirts.preprocessing import validate_table
 from outskirts.preprocessing.frame import Frame
@@ -27,6 +27,8 @@ _FILTER_LEVEL = 0.01
 class Selector(SelectorMixin, LabelledEstimator):
     """A subclass's `_rank` gives each column's importance, and the columns it would keep."""
 
+    support_: Annotated[Mask, Shape("columns")]
+    ranking_: Annotated[Indices, Shape("columns")]
     n_features_to_select: int | float | None
     n_estimators: int
     random_state: Any
@@ -53,12 +55,6 @@ class Selector(SelectorMixin, LabelledEstimator):
             return X.iloc[:, chosen]
         return X[:, chosen.tolist()] if hasattr(X, "columns") else np.asarray(X)[:, chosen]
 
-    def check_stored(self) -> None:
-        super().check_stored()
-        require_array(self.support_, np.bool_, (self.n_features_in_,))
-        require_array(self.ranking_, np.int64, (self.n_features_in_,))
-        require_array(self.feature_importances_, np.float64, (self.n_features_in_,), finite=True)
-
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self, "support_")
         return self.support_
@@ -82,11 +78,37 @@ class BRFVS(Selector):
 
     Parameters
     ----------
-    n_features_to_select : A count or a share. By default, the columns that beat chance.
-    n_estimators : The number of trees.
-    max_features : The columns tried at each split: "all", "sqrt", "auto", a count or a share.
-    random_state : The default makes a rerun repeat.
-    n_jobs : The number of threads. By default, one for each core.
+    n_features_to_select : int or float, optional
+        A count or a share. By default, the columns that beat chance.
+    n_estimators : int, default=200
+        The number of trees.
+    max_features : int, float or {"all", "sqrt", "auto"}, default="all"
+        The columns tried at each split, as a count or a share.
+    random_state : int, RandomState or None, default=0
+        The default makes a rerun repeat.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        Permutation importance: the fall in balanced accuracy, out of bag.
+    ranking_ : ndarray of shape (n_features,)
+        Each column's rank, from 1 for the most important.
+    support_ : ndarray of bool of shape (n_features,)
+        The columns that are kept.
+
+    References
+    ----------
+    .. [1] L. Breiman, "Random forests", Machine Learning 45, 2001.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import BRFVS
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> BRFVS(1).fit(X, X[:, 2] > 1).get_support(indices=True)
+    array([2])
     """
 
     def __init__(
@@ -148,10 +170,31 @@ class EFSBS(Selector):
 
     Parameters
     ----------
-    n_features_to_select : A count or a share. By default, the columns that a majority chose.
-    n_estimators : The number of undersamples.
-    random_state : The default makes a rerun repeat.
-    n_jobs : The number of threads. By default, one for each core.
+    n_features_to_select : int or float, optional
+        A count or a share. By default, the columns that a majority chose.
+    n_estimators : int, default=15
+        The number of undersamples.
+    random_state : int, RandomState or None, default=0
+        The default makes a rerun repeat.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        The share of undersamples that chose each column, plus a little to break ties.
+    ranking_ : ndarray of shape (n_features,)
+        Each column's rank, from 1 for the most important.
+    support_ : ndarray of bool of shape (n_features,)
+        The columns that are kept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import EFSBS
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> EFSBS(1).fit(X, X[:, 2] > 1).get_support(indices=True)
+    array([2])
     """
 
     def __init__(
@@ -171,11 +214,11 @@ class EFSBS(Selector):
         self, data: Training, generators: list[np.random.Generator], count: int | None
     ) -> tuple[Floats, Mask]:
         width = data.matrix.shape[1]
-        features = Features.learn(data.matrix, data.is_category, np.ones(width, bool))
+        features = fit_features(data.matrix, data.is_category, np.ones(width, bool))
 
         def p_values(rng: np.random.Generator) -> Floats:
             rows = _undersample(data, rng)
-            found = f_test(features.of(data.matrix, rows), data.labels[rows])
+            found = f_test(features.transform(data.matrix, rows), data.labels[rows])
             least = np.ones(width)
             np.minimum.at(least, features.sources, found)
             return least * np.bincount(features.sources)  # A category had a try for each level.
@@ -189,7 +232,10 @@ class EFSBS(Selector):
 
 
 def f_test(points: np.ndarray, labels: Indices) -> Floats:
-    """Give each feature's p-value in a one-way analysis of variance: 1 if it is constant."""
+    """Give each feature's p-value in a one-way analysis of variance: 1 if it is constant.
+
+    scikit-learn's `f_classif` gives NaN and a warning there, and undersamples often hold one.
+    """
     centred = points - points.mean(axis=0, dtype=np.float64)
     groups = [centred[labels == k] for k in np.unique(labels)]
     between = sum(group.sum(axis=0) ** 2 / len(group) for group in groups)
@@ -203,11 +249,38 @@ class PREE(Selector):
 
     Parameters
     ----------
-    n_features_to_select : A count or a share. By default, the columns above the mean loss.
-    n_estimators : The number of balanced undersamples.
-    n_rounds : The stumps that are boosted on each.
-    random_state : The default makes a rerun repeat.
-    n_jobs : The number of threads. By default, one for each core.
+    n_features_to_select : int or float, optional
+        A count or a share. By default, the columns above the mean loss.
+    n_estimators : int, default=15
+        The number of balanced undersamples.
+    n_rounds : int, default=20
+        The stumps that are boosted on each.
+    random_state : int, RandomState or None, default=0
+        The default makes a rerun repeat.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        The mean fall in AUC.
+    ranking_ : ndarray of shape (n_features,)
+        Each column's rank, from 1 for the most important.
+    support_ : ndarray of bool of shape (n_features,)
+        The columns that are kept.
+
+    References
+    ----------
+    .. [1] Y. Freund and R. Schapire, "A decision-theoretic generalization of on-line learning and
+       an application to boosting", Journal of Computer and System Sciences 55, 1997.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import PREE
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> PREE(1).fit(X, X[:, 2] > 1).get_support(indices=True)
+    array([2])
     """
 
     def __init__(
@@ -247,14 +320,14 @@ class PREE(Selector):
             tree, _ = data.bag(weights).grow(np.arange(width), stump, int(rng.integers(2**62)))
             wrong = tree.vote(data.matrix, rows).argmax(axis=1) != data.labels[rows]
             error = max(weights[rows] @ wrong, 0.5 / len(rows))
-            say = np.log((1 - error) / error * (classes - 1))
-            if say <= 0 or not len(tree.columns):
+            alpha = np.log((1 - error) / error * (classes - 1))
+            if alpha <= 0 or not len(tree.columns):
                 break
-            votes = say * np.eye(classes)[tree.vote(data.matrix, judged).argmax(axis=1)]
-            blind = say * np.eye(classes)[tree.vote(typical, np.arange(1)).argmax(axis=1)]
+            votes = alpha * np.eye(classes)[tree.vote(data.matrix, judged).argmax(axis=1)]
+            blind = alpha * np.eye(classes)[tree.vote(typical, np.arange(1)).argmax(axis=1)]
             scores += votes
             changes[tree.columns[0]] = changes.get(tree.columns[0], 0) + blind - votes
-            weights[rows] *= np.exp(say * wrong)
+            weights[rows] *= np.exp(alpha * wrong)
             weights /= weights.sum()
         losses, labels = np.zeros(width), data.labels[judged]
         whole = mean_auc(labels, scores.round(9))

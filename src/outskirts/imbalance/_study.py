@@ -16,8 +16,8 @@ from outskirts._core.validation import draw_seed, require_count
 from outskirts._kernels.trees import Style
 from outskirts.imbalance._labelled import level_codes, read_labels, recode
 from outskirts.imbalance._metrics import mean_auc
-from outskirts.imbalance._ridge import Features
-from outskirts.imbalance._sampling import deal
+from outskirts.imbalance._ridge import fit_features
+from outskirts.imbalance._sampling import stratified_folds
 from outskirts.imbalance._selectors import BRFVS, f_test
 from outskirts.imbalance._trees import Training, candidate_count, plain_forest
 from outskirts.preprocessing import Encoding
@@ -30,8 +30,23 @@ _SETS_FOR_RANK_TEST = 6  # With fewer, the signed-rank test cannot reach 0.05.
 class OrderStudy:
     """Mean AUCs as tables, each a list of rows. `difference` is above 0 if selecting first wins.
 
-    `rows` has one for each data set, selector and sampler. `summary` has one for each selector and
-    sampler, with the two-sided `p_value` of the paired `test`.
+    Attributes
+    ----------
+    rows : list of dict
+        One for each data set, selector and sampler.
+    summary : list of dict
+        One for each selector and sampler, with a two-sided `p_value`.
+    test : str
+        The paired test that gave those p-values.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import order_study
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> study = order_study(X, X[:, 2] > 1, selectors=["filter"], folds=2)
+    >>> [(row["selector"], row["sampler"]) for row in study.summary]
+    [('filter', 'over'), ('filter', 'under')]
     """
 
     rows: list[dict[str, Any]]
@@ -71,13 +86,49 @@ def order_study(
 
     Parameters
     ----------
-    X, y : A table and its labels, or as `X` alone, a mapping from names to such pairs.
-    selectors : Any of "filter" (an F test), "wrapper" (recursive elimination with ridge
-        regression) and "brfvs", or a mapping from names to scikit-learn selectors.
-    samplers : Any of "over" (SMOTE) and "under" (at random), or a mapping from names to
+    X : table or mapping
+        A table, or without `y`, a mapping from names to pairs of a table and its labels.
+    y : array-like of shape (n_rows,), optional
+        The labels.
+    selectors : sequence of str or mapping, default=("filter", "wrapper")
+        Any of "filter" (an F test), "wrapper" (recursive elimination with ridge regression) and
+        "brfvs", or a mapping from names to scikit-learn selectors.
+    samplers : sequence of str or mapping, default=("over", "under")
+        Any of "over" (SMOTE) and "under" (at random), or a mapping from names to
         imbalanced-learn samplers.
-    n_features_to_select : For the named selectors. By default a quarter, from 2 up to 50.
-    classifier : By default a plain forest of 50 trees.
+    n_features_to_select : int, optional
+        For the named selectors. By default a quarter, from 2 up to 50.
+    classifier : estimator, optional
+        By default a plain forest of 50 trees.
+    folds : int, default=5
+        The number of stratified folds.
+    repeats : int, default=1
+        How many times the folds are drawn.
+    random_state : int, RandomState or None, default=0
+        The default makes a rerun repeat.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Returns
+    -------
+    OrderStudy
+        The mean AUC of each order, and a test of their difference.
+
+    References
+    ----------
+    .. [1] N. Chawla, K. Bowyer, L. Hall and W. Kegelmeyer, "SMOTE: synthetic minority
+       over-sampling technique", Journal of Artificial Intelligence Research 16, 2002.
+    .. [2] C. Nadeau and Y. Bengio, "Inference for the generalization error", Machine Learning 52,
+       2003.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import order_study
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> study = order_study(X, X[:, 2] > 1, selectors=["filter"], folds=2)
+    >>> [(row["selector"], row["sampler"]) for row in study.summary]
+    [('filter', 'over'), ('filter', 'under')]
     """
     sets = X if isinstance(X, Mapping) and y is None else {"data": (X, y)}
     if n_features_to_select is not None:
@@ -125,10 +176,10 @@ class _Trial:
             )
         rng = np.random.default_rng(self.seed)
         aucs: list[list[tuple[float, float]]] = []
-        for dealt in [deal(labels, folds, rng) for _ in range(repeats)]:
+        for assigned in [stratified_folds(labels, folds, rng) for _ in range(repeats)]:
             for fold in range(folds):
                 progress.step(f"{name}: fold {len(aucs) + 1} of {folds * repeats}")
-                train = dealt != fold
+                train = assigned != fold
                 points = _as_numbers(encoding, matrix, train)
                 parts = points[train], labels[train], points[~train], labels[~train]
                 aucs.append(self._both_orders(pairs, *parts))
@@ -174,8 +225,8 @@ class _Trial:
 def _as_numbers(encoding: Encoding, matrix: Floats, train: np.ndarray) -> Floats:
     """Scale, fill and flag as the training rows suggest, since samplers take only numbers."""
     matrix = recode(matrix, level_codes(encoding, matrix[train]))
-    features = Features.learn(matrix[train], encoding.is_category, np.ones(matrix.shape[1], bool))
-    points = features.of(matrix, np.arange(len(matrix))).astype(np.float64)
+    features = fit_features(matrix[train], encoding.is_category, np.ones(matrix.shape[1], bool))
+    points = features.transform(matrix, np.arange(len(matrix))).astype(np.float64)
     varies = np.ptp(points[train], axis=0) > 0
     return points[:, varies] if varies.any() else points
 
@@ -185,7 +236,7 @@ def _filter(points: Floats, labels: Indices, count: int, trial: _Trial) -> Indic
 
 
 def _wrapper(points: Floats, labels: Indices, count: int, trial: _Trial) -> Indices:
-    """Drop the weaker half of a ridge regression's columns, again and again."""
+    """Recursive elimination with ridge regression. Unlike scikit-learn's, each step halves."""
     standard = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-9)
     targets, kept = np.eye(labels.max() + 1)[labels], np.arange(points.shape[1])
     while len(kept) > count:

@@ -1,6 +1,5 @@
-"""The trees that every method here is built from: binned training data, growth and votes."""
+"""The trees that every method here is built from: binned training data, and growth."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -9,13 +8,13 @@ import numpy as np
 
 from outskirts._core.arrays import Bytes, Floats, Floats32, Indices, Indices32, Mask
 from outskirts._core.sampling import spread_sample
-from outskirts._core.stored import require, require_array
 from outskirts._core.threads import map_ranges, map_threads
 from outskirts._core.validation import require_count, require_share
 from outskirts._kernels.bins import EDGES, assign_bins, find_edges
-from outskirts._kernels.trees import FIRST_SUBSET, Style, grow_tree
-from outskirts._kernels.votes import add_shares, permutation_drops
+from outskirts._kernels.trees import Style, grow_tree
+from outskirts._kernels.votes import permutation_drops
 from outskirts.imbalance._sampling import class_quotas
+from outskirts.predictors import DecisionTrees
 
 FOLDS = 5
 
@@ -23,65 +22,6 @@ _SORTED_ROWS, _BINNED_CELLS = 2**16, 2**16
 # Bins are finest in the tails, where a rare class is often found.
 _QUANTILES = (1 - np.cos(np.pi * np.arange(1, EDGES + 1) / (EDGES + 1))) / 2
 _FREE = np.empty(0)
-
-
-@dataclass(frozen=True)
-class Trees:
-    """One tree or many. `_kernels.trees` describes the arrays."""
-
-    roots: Indices32
-    links: Indices32
-    cuts: Floats
-    subsets: Bytes
-    shares: Floats32
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        roots, links = [], []
-        splits = leaves = subsets = 0
-        for part in parts:
-            moved = part.links.copy()
-            moved[:, 2:] += np.where(moved[:, 2:] < 0, -leaves, splits)
-            moved[:, 1] += subsets * (moved[:, 1] >= FIRST_SUBSET)
-            links.append(moved)
-            roots.append(part.roots + np.where(part.roots < 0, -leaves, splits))
-            splits, leaves = splits + len(moved), leaves + len(part.shares)
-            subsets += len(part.subsets)
-        rest = zip(*((part.cuts, part.subsets, part.shares) for part in parts), strict=True)
-        return cls(
-            np.concatenate(roots, dtype=np.int32), np.concatenate(links), *map(np.concatenate, rest)
-        )
-
-    @property
-    def columns(self) -> Indices32:
-        """Give the column of each split."""
-        return self.links[:, 0]
-
-    def vote(self, matrix: Floats, rows: Indices) -> Floats:
-        """Give the trees' mean class shares for some rows of a matrix."""
-        totals = np.zeros((self.shares.shape[1], len(rows)))
-        add_shares(
-            matrix, rows, self.roots, self.links, self.cuts, self.subsets, self.shares, totals
-        )
-        return totals.T / len(self.roots)
-
-    def check_stored(self) -> None:
-        require_array(self.links, np.int32, (None, 4))
-        require_array(self.shares, np.float32, (None, None), finite=True)
-        require_array(self.cuts, np.float64, (len(self.links),))
-        require_array(self.subsets, np.uint8, (None, 32))
-        nodes, children = range(-len(self.shares), len(self.links)), self.links[:, 2:]
-        require_array(self.roots, np.int32, (None,), within=nodes)
-        require(len(self.roots), "the list of trees")
-        require_array(children, np.int32, (None, 2), within=nodes)
-        rules = range(FIRST_SUBSET + len(self.subsets))
-        require_array(self.links[:, 1], np.int32, (None,), within=rules)
-        onward = (children < 0) | (children > np.arange(len(children))[:, None])
-        require(onward.all(), "a tree's order")  # Otherwise a row could circle for ever.
-
-    def check_shape(self, columns: int, classes: int) -> None:
-        require_array(self.columns, np.int32, (None,), within=range(columns))
-        require(self.shares.shape[1] == classes, "the number of classes")
 
 
 @dataclass(frozen=True)
@@ -145,7 +85,9 @@ class Training:
         totals = np.bincount(labels, weights)
         return weights / totals[labels] / np.count_nonzero(totals)
 
-    def permutation_drops(self, tree: Trees, rows: Indices, rng: np.random.Generator) -> Floats:
+    def permutation_drops(
+        self, tree: DecisionTrees, rows: Indices, rng: np.random.Generator
+    ) -> Floats:
         """Give the fall in one tree's balanced accuracy on `rows` as each column is permuted."""
         drops = np.zeros(self.matrix.shape[1])
         judged = rows, rng.permutation(rows), self.labels, self.balanced(rows)
@@ -165,25 +107,27 @@ class Bag:
 
     def grow(
         self, pool: Indices, style: Style, seed: int, prices: Floats = _FREE
-    ) -> tuple[Trees, Floats]:
+    ) -> tuple[DecisionTrees, Floats]:
         """Give a tree on the columns in `pool`, and the gain of each of its splits."""
         table = self.data.codes, self.data.edges, self.data.is_category
         links, cuts, subsets, shares, gains = grow_tree(
             *table, self.rows, self.bounds, self.weights, pool, prices, style, seed
         )
         root = np.array([0 if len(links) else -1], np.int32)
-        return Trees(root, links, cuts, subsets, shares), gains
+        return DecisionTrees(root, links, cuts, subsets, shares), gains
 
 
-def plain_forest(data: Training, count: int, style: Style, seed: int, n_jobs: int | None) -> Trees:
+def plain_forest(
+    data: Training, count: int, style: Style, seed: int, n_jobs: int | None
+) -> DecisionTrees:
     """Grow each tree on a bootstrap sample, with no regard for rare classes."""
     size, width = data.matrix.shape
 
-    def grow(rng: np.random.Generator) -> Trees:
+    def grow(rng: np.random.Generator) -> DecisionTrees:
         bag = data.bag(data.weights * np.bincount(rng.integers(size, size=size), minlength=size))
         return bag.grow(np.arange(width), style, int(rng.integers(2**62)))[0]
 
-    return Trees.join(map_threads(grow, np.random.default_rng(seed).spawn(count), n_jobs))
+    return DecisionTrees.join(map_threads(grow, np.random.default_rng(seed).spawn(count), n_jobs))
 
 
 def candidate_count(max_features: Any, columns: int) -> int:

@@ -1,11 +1,17 @@
+from ._blend import Blend as Blend
 from ._calibration import Calibration as Calibration
 from ._card import ColumnSpec as ColumnSpec
 from ._card import Model as Model
 from ._card import ModelCard as ModelCard
 from ._card import TableModel as TableModel
+from ._decision_trees import DecisionTrees as DecisionTrees
 from ._embedding import Embedding as Embedding
 from ._imputer import Imputer as Imputer
 from ._isolation import IsolationTrees as IsolationTrees
 from ._shared import Encoding as Encoding
 from ._shared import NeighborIndex as NeighborIndex
 from ._shared import References as References
+from ._smooth_models import KernelModel as KernelModel
+from ._smooth_models import LinearModel as LinearModel
+from ._smooth_models import QuantisedFeatures as QuantisedFeatures
+from ._smooth_models import SmoothModels as SmoothModels
