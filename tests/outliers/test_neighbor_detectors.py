@@ -35,7 +35,7 @@ def test_reverse_counts_come_first_and_distances_break_ties():
     counts = reverse_counts(POINTS, 8)
     assert_array_equal(model.reverse_counts_, counts)
     assert_array_equal(np.ceil(model.score_samples(NEW)), reverse_counts(POINTS, 8, NEW))
-    order = np.lexsort((model.radii_, -counts))
+    order = np.lexsort((model.scorer_.radii, -counts))
     assert (np.diff(model.outlier_scores_[order]) >= 0).all()
 
 

@@ -7,14 +7,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OutlierMixin
 
 from outskirts._core.arrays import Floats, Indices
-from outskirts._core.schema import ANY_FLOAT, Shape
+from outskirts._core.schema import ANY_FLOAT, OPTIONAL, Shape
 
 
 class OutlierDetector(OutlierMixin, BaseEstimator):
     """A subclass gives `score_samples`, and a `fit` that sets `offset_` and `outlier_scores_`."""
 
     offset_: float
-    outlier_scores_: Annotated[Floats, Shape("scored rows"), ANY_FLOAT]
+    outlier_scores_: Annotated[Floats, Shape("scored rows"), ANY_FLOAT, OPTIONAL]
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Give each row's margin from the threshold: negative for an outlier."""

@@ -1,6 +1,8 @@
 """The default detector, for tables as they are."""
 
-from typing import Any, Self
+from dataclasses import replace
+from importlib import import_module
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
@@ -9,25 +11,18 @@ from outskirts._core.arrays import Floats
 from outskirts._core.calibration import choose_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require, require_array
-from outskirts._core.threads import map_ranges
+from outskirts._core.schema import Has, Rule
 from outskirts._core.validation import draw_seed, require_share
-from outskirts.outliers._blame import Blamer
-from outskirts.outliers._ensemble import Ensemble
-from outskirts.outliers._methods import METHODS, Method
-from outskirts.outliers._rarity import Rarity
-from outskirts.outliers._reasons import write_reasons
-from outskirts.outliers._relations import Filler
-from outskirts.outliers._space import Space
+from outskirts.predictors import RowScorer, TableModel
 from outskirts.preprocessing import Encoding, validate_table
 
 _SAMPLE_CELLS, _POOL_ROWS, _EXAMPLES = 2**19, 8192, 1024
-_CHUNK_CELLS, _LEAST_CHUNK_ROWS = 2**17, 256
+METHODS = ("forest", "knn", "lof", "reverse")
 _GROSS = 1.5  # Training rows that score above this are no guide to how normal rows score.
 _TAIL_ROWS = 10
 
 
-class Detector(OutlierDetector):
+class Detector(OutlierDetector, TableModel):
     """Find the rows that do not belong, and say why.
 
     It takes numbers in any units, categories and missing cells. Typical rows score near 0 in
@@ -42,7 +37,8 @@ class Detector(OutlierDetector):
     n_jobs : The number of threads. By default, one for each core.
     """
 
-    encoding_: Encoding
+    encoding_: Annotated[Encoding, Has(width="columns")]
+    scorer_: Annotated[RowScorer, Rule(lambda d: d.scorer_.reads(d.encoding_))]
 
     def __init__(
         self,
@@ -68,29 +64,23 @@ class Detector(OutlierDetector):
         drawn = np.random.default_rng(seed).choice(len(matrix), size, replace=False)
         drawn = np.tile(drawn, -(-4 // size))  # Neighbours need a few rows, if only copies.
         sample = matrix[drawn]
-        self.rarity_ = Rarity.learn(matrix, sample, self.encoding_.level_counts)
-        self.space_ = Space.learn(sample, self.encoding_.is_category)
-        pool = self.space_.embed(sample[:_POOL_ROWS])
-        self.filler_ = Filler.learn(pool)
-        self.scorer_: Ensemble | Method
-        if self.method == "ensemble":
-            self.scorer_ = Ensemble.learn(pool, self.filler_, seed, self.n_jobs)
-        else:
-            self.scorer_ = Method.learn(self.method, self._features(sample), seed, self.n_jobs)
-        self.outlier_scores_ = scores = self._score(matrix)
+        fit = import_module("outskirts.persist.format1._detector.fit").fit
+        scorer = fit(matrix, sample, self.encoding_, self.method, seed, self.n_jobs)
+        self.outlier_scores_ = scores = scorer.score(matrix, self.n_jobs)
         self.offset_ = -choose_threshold(scores, self.contamination, lambda: self._cut(scores))
         normal = scores[drawn] <= max(-self.offset_, scores[drawn].min())
-        self.examples_ = sample[normal][:_EXAMPLES].copy()
+        self.scorer_ = replace(scorer, examples=sample[normal][:_EXAMPLES].copy())
         return self
 
     def score_samples(self, X: Any) -> Floats:
         """Give each row's score. Higher is more normal."""
-        return -self._score(validate_table(self, X, reset=False))
+        matrix = validate_table(self, X, reset=False)
+        return -self.scorer_.score(matrix, self.n_jobs)
 
     def explain(self, X: Any) -> Floats:
         """Give each column's share of the blame for each row. A row's shares add up to 1."""
         matrix = validate_table(self, X, reset=False)
-        return self._blamer().blame(matrix, self.n_jobs).shares
+        return self.scorer_.explain(matrix, self.encoding_, self.n_jobs)
 
     def reasons(self, X: Any) -> list[str]:
         """Say what is most unusual about each row, in the table's own names and units.
@@ -99,23 +89,7 @@ class Detector(OutlierDetector):
         pass only the flagged rows.
         """
         matrix = validate_table(self, X, reset=False)
-        blamer = self._blamer()
-        return write_reasons(X, matrix, blamer.blame(matrix, self.n_jobs), blamer)
-
-    def check_stored(self) -> None:
-        kinds = {"encoding_": Encoding, "rarity_": Rarity, "space_": Space, "filler_": Filler}
-        for name, kind in kinds.items():
-            require(isinstance(getattr(self, name), kind), name.rstrip("_"))
-        require(isinstance(self.scorer_, Ensemble | Method), "the scorer")
-        require(isinstance(self.offset_, float), "the threshold")
-        width = len(self.encoding_.names)
-        require(width == self.n_features_in_, "the number of columns")
-        require_array(self.examples_, np.float64, (None, width))
-        require(0 < len(self.examples_) <= _EXAMPLES, "the list of examples")
-        for columns in (self.space_.numbers, self.space_.categories, self.rarity_.columns):
-            require_array(columns, np.int64, (None,), within=range(width))
-        widths = {self.space_.width, len(self.filler_.donors), self.scorer_.width}
-        require(len(widths) == 1, "the number of features")
+        return self.scorer_.reasons(X, matrix, self.encoding_, self.n_jobs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -131,25 +105,6 @@ class Detector(OutlierDetector):
             if self.contamination != "auto":
                 raise InputError("Give either the contamination or the false-alarm rate, not both.")
 
-    def _features(self, matrix: Floats) -> Floats:
-        return self.filler_.fill(self.space_.embed(matrix))
-
-    def _score(self, matrix: Floats) -> Floats:
-        scores = np.empty(len(matrix))
-        step = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // max(16, self.space_.width))
-
-        def score_range(first: int, stop: int) -> None:
-            for start in range(first, stop, step):
-                rows = matrix[start : min(start + step, stop)]
-                found = self.scorer_.score(self._features(rows))
-                if len(self.rarity_.columns):
-                    rare = self.rarity_.score_cells(rows).max(axis=1)
-                    found = np.where(rare > 0, rare + np.maximum(found, 0), found)
-                scores[start : start + len(rows)] = found
-
-        map_ranges(score_range, len(matrix), self.n_jobs, grain=step // 2)
-        return scores
-
     def _cut(self, scores: Floats) -> float:
         """Give 1, or the score that normal rows pass at the false-alarm rate."""
         if self.false_alarm_rate is None:
@@ -160,11 +115,3 @@ class Detector(OutlierDetector):
         # A rate too low to observe is reached by extending the tail as an exponential.
         decay = (normal[normal >= cut] - cut).mean()
         return float(cut + decay * np.log(seen / self.false_alarm_rate))
-
-    def _blamer(self) -> Blamer:
-        """Prepare on first use, which a caller who wants only scores never pays for."""
-        blamer = getattr(self, "_made_blamer", None)
-        if blamer is None or blamer.examples is not self.examples_:
-            parts = self.encoding_, self.space_, self.filler_, self.rarity_
-            blamer = self._made_blamer = Blamer(self.examples_, *parts)
-        return blamer

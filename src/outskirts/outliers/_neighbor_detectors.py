@@ -1,6 +1,6 @@
 """Three classic detectors on the k-nearest-neighbour graph."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,49 +9,43 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.calibration import choose_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Has, Shape
 from outskirts._core.validation import require_count, validate_points
 from outskirts.neighbors import NeighborIndex
+from outskirts.predictors import KthDistance, OutlierFactor, ReverseCount, TableModel
 
 _METRIC_NAMES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
-_LARGEST = np.finfo(np.float64).max
 
 
-class _NeighborDetector(OutlierDetector):
-    """A subclass scores the training graph in `_fit_graph`, and other rows in `_score`."""
+class _NeighborDetector(OutlierDetector, TableModel):
+    """A subclass sets `scorer_` in `_fit_graph`, and gives the training rows' scores."""
 
     n_neighbors: int | str
     metric: str
     contamination: float | str
     n_jobs: int | None
+    scorer_: Annotated[KthDistance, Has(width="columns")]
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Index the rows, and score each against the others."""
         points = validate_points(self, X)
         if len(points) < 2:
             raise InputError("Neighbours need at least 2 rows, but there is 1 sample.")
-        self.n_neighbors_ = min(self._wanted_neighbors(len(points)), len(points) - 1)
-        self.index_ = NeighborIndex.build(points, self._metric(), self.n_jobs)
-        distances, indices = self.index_.neighbors(self.n_neighbors_, self.n_jobs)
-        self.radii_ = distances[:, -1].copy()
-        self.outlier_scores_ = scores = self._fit_graph(distances, indices)
+        k = min(self._wanted_neighbors(len(points)), len(points) - 1)
+        index = NeighborIndex.build(points, self._metric(), self.n_jobs)
+        distances, indices = index.neighbors(k, self.n_jobs)
+        self.outlier_scores_ = scores = self._fit_graph(index, distances, indices)
         self.offset_ = -choose_threshold(scores, self.contamination, lambda: self._fence(scores))
         return self
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Give each row's score. Higher is more normal."""
         points = validate_points(self, X, reset=False)
-        found = self.index_.query_others(points, self.n_neighbors_, self.n_jobs)
-        with np.errstate(over="ignore"):
-            return -np.minimum(self._score(points, *found), _LARGEST)
+        return -self.scorer_.score(points, self.n_jobs)
 
-    def check_stored(self) -> None:
-        require(isinstance(self.index_, NeighborIndex), "the index")
-        size, width = self.index_.points.shape
-        require(width == self.n_features_in_, "the number of columns")
-        require(self.n_neighbors_ in range(1, size), "the number of neighbours")
-        require(isinstance(self.offset_, float), "the threshold")
-        require_array(self.radii_, np.float64, (size,))
+    @property
+    def n_neighbors_(self) -> int:
+        return self.scorer_.k
 
     def _wanted_neighbors(self, rows: int) -> int:
         return require_count("n_neighbors", self.n_neighbors)
@@ -59,10 +53,7 @@ class _NeighborDetector(OutlierDetector):
     def _metric(self) -> str:
         return _METRIC_NAMES.get(self.metric, self.metric)
 
-    def _fit_graph(self, distances: Floats, indices: Indices) -> Floats:
-        raise NotImplementedError
-
-    def _score(self, points: Floats, distances: Floats, indices: Indices, own: Indices) -> Floats:
+    def _fit_graph(self, index: NeighborIndex, distances: Floats, indices: Indices) -> Floats:
         raise NotImplementedError
 
     def _fence(self, scores: Floats) -> float:
@@ -92,11 +83,9 @@ class KNN(_NeighborDetector):
         self.contamination = contamination
         self.n_jobs = n_jobs
 
-    def _fit_graph(self, distances: Floats, indices: Indices) -> Floats:
-        return self.radii_.copy()
-
-    def _score(self, points: Floats, distances: Floats, indices: Indices, own: Indices) -> Floats:
-        return distances[:, -1]
+    def _fit_graph(self, index: NeighborIndex, distances: Floats, indices: Indices) -> Floats:
+        self.scorer_ = KthDistance(index, distances.shape[1])
+        return distances[:, -1].copy()
 
 
 class ReverseKNN(_NeighborDetector):
@@ -107,6 +96,9 @@ class ReverseKNN(_NeighborDetector):
     breaks ties. `n_neighbors="auto"` is the square root of the number of rows, from 10 to 64.
     `contamination="auto"` flags the rows that are reached by at most a tenth of k, up to about 1%.
     """
+
+    scorer_: Annotated[ReverseCount, Has(width="columns")]
+    reverse_counts_: Annotated[Indices, Shape("scored rows")]
 
     def __init__(
         self,
@@ -126,20 +118,12 @@ class ReverseKNN(_NeighborDetector):
             return max(1, min(int(np.clip(rows**0.5, 10, 64)), rows // 3))
         return super()._wanted_neighbors(rows)
 
-    def _fit_graph(self, distances: Floats, indices: Indices) -> Floats:
-        self.usual_radius_ = _usual(self.radii_)
+    def _fit_graph(self, index: NeighborIndex, distances: Floats, indices: Indices) -> Floats:
+        radii = distances[:, -1].copy()
+        self.scorer_ = ReverseCount(index, distances.shape[1], radii, _usual(radii))
         # Counted by radius, not from `indices`, so that equal rows get equal counts.
-        counts = self.index_.count_covering(self.index_.points, self.radii_, self.n_jobs)
-        self.reverse_counts_ = counts - 1
-        return self._tie_breaker(self.radii_) - self.reverse_counts_
-
-    def _score(self, points: Floats, distances: Floats, indices: Indices, own: Indices) -> Floats:
-        counts = self.index_.count_covering(points, self.radii_, self.n_jobs) - (own >= 0)
-        return self._tie_breaker(distances[:, -1]) - counts
-
-    def _tie_breaker(self, radii: Floats) -> Floats:
-        stretch = np.log1p(np.minimum(radii / self.usual_radius_, _LARGEST))
-        return stretch / (1 + stretch)
+        self.reverse_counts_ = index.count_covering(index.points, radii, self.n_jobs) - 1
+        return self.scorer_.tie_breaker(radii) - self.reverse_counts_
 
     def _fence(self, scores: Floats) -> float:
         """Flag counts up to a tenth of k, or as far short of that as keeps to 1% of the rows."""
@@ -148,7 +132,7 @@ class ReverseKNN(_NeighborDetector):
         if count >= 0:
             return -float(count)
         # In many columns, ordinary rows go unreached too, and only their distance tells them apart.
-        return float(self._tie_breaker(np.array(super()._fence(self.radii_))))
+        return float(self.scorer_.tie_breaker(np.array(super()._fence(self.scorer_.radii))))
 
 
 class LOF(_NeighborDetector):
@@ -187,10 +171,6 @@ class LOF(_NeighborDetector):
     def negative_outlier_factor_(self) -> Floats:
         return -self.outlier_scores_
 
-    def check_stored(self) -> None:
-        super().check_stored()
-        require_array(self.densities_, np.float64, self.radii_.shape)
-
     def _metric(self) -> str:
         if self.metric_params or (self.metric == "minkowski" and self.p not in (1, 2)):
             raise InputError("LOF supports p=1 and p=2, and no metric_params.")
@@ -198,33 +178,29 @@ class LOF(_NeighborDetector):
             return "manhattan" if self.p == 1 else "euclidean"
         return super()._metric()
 
-    def _fit_graph(self, distances: Floats, indices: Indices) -> Floats:
-        if len(piled := np.flatnonzero(self.radii_ == 0)):
-            self.radii_[piled] = self._distance_to_others(piled, indices[piled, 0])
-        reach = self._reach(distances, indices)
-        self.densities_ = 1 / reach
-        return reach * self.densities_[indices].mean(axis=1)
+    def _fit_graph(self, index: NeighborIndex, distances: Floats, indices: Indices) -> Floats:
+        radii = distances[:, -1].copy()
+        if len(piled := np.flatnonzero(radii == 0)):
+            radii[piled] = self._distance_to_others(index, radii, indices[piled, 0])
+        reach = OutlierFactor.reach(radii, distances, indices)
+        self.scorer_ = scorer = OutlierFactor(index, distances.shape[1], radii, 1 / reach)
+        return reach * scorer.densities[indices].mean(axis=1)
 
-    def _score(self, points: Floats, distances: Floats, indices: Indices, own: Indices) -> Floats:
-        return self._reach(distances, indices) * self.densities_[indices].mean(axis=1)
-
-    def _reach(self, distances: Floats, indices: Indices) -> Floats:
-        radii = self.radii_[indices]
-        return np.maximum(radii, distances, out=radii).mean(axis=1)
-
-    def _distance_to_others(self, piled: Indices, first_copies: Indices) -> Floats:
+    def _distance_to_others(
+        self, index: NeighborIndex, radii: Floats, first_copies: Indices
+    ) -> Floats:
         """Give rows that have k or more copies the distance to the nearest different row.
 
         A pile that is far from everything gets the usual radius instead.
         """
+        piled = np.flatnonzero(radii == 0)
         piles, pile_of_row = np.unique(np.minimum(piled, first_copies), return_inverse=True)
-        points = self.index_.points
-        distinct = np.vstack([points[piles], points[self.radii_ > 0]])
+        points = index.points
+        distinct = np.vstack([points[piles], points[radii > 0]])
         if len(distinct) == 1:
             return np.full(len(piled), 1e-9 * abs(points).max() or 1e-100)
-        index = NeighborIndex(distinct, self.index_.metric)
-        gaps = index.query(points[piles], 2, self.n_jobs)[0][:, 1]
-        return np.minimum(gaps, _usual(np.append(gaps, self.radii_)))[pile_of_row]
+        gaps = NeighborIndex(distinct, index.metric).query(points[piles], 2, self.n_jobs)[0][:, 1]
+        return np.minimum(gaps, _usual(np.append(gaps, radii)))[pile_of_row]
 
 
 def _usual(distances: Floats) -> float:

@@ -8,6 +8,10 @@ from ._decision_trees import DecisionTrees as DecisionTrees
 from ._embedding import Embedding as Embedding
 from ._imputer import Imputer as Imputer
 from ._isolation import IsolationTrees as IsolationTrees
+from ._neighbor_scores import KthDistance as KthDistance
+from ._neighbor_scores import OutlierFactor as OutlierFactor
+from ._neighbor_scores import ReverseCount as ReverseCount
+from ._row_scorer import RowScorer as RowScorer
 from ._shared import Encoding as Encoding
 from ._shared import NeighborIndex as NeighborIndex
 from ._shared import References as References

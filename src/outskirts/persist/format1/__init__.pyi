@@ -1,1 +1,10 @@
+from ._detector.ensemble import LegacyEnsemble as LegacyEnsemble
+from ._detector.rarity import LegacyRarity as LegacyRarity
+from ._detector.relations import LegacyFiller as LegacyFiller
+from ._detector.relations import LegacyRelations as LegacyRelations
+from ._detector.scorer import LegacyDetector as LegacyDetector
+from ._detector.scorer import LegacyMethod as LegacyMethod
+from ._detector.space import LegacySpace as LegacySpace
+from ._detector.views import LegacyGlobalView as LegacyGlobalView
+from ._detector.views import LegacyLocalView as LegacyLocalView
 from ._read import read as read

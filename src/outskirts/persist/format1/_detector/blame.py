@@ -6,15 +6,15 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.threads import map_threads
-from outskirts.outliers._rarity import Rarity
-from outskirts.outliers._relations import Filler, Relations
-from outskirts.outliers._similar import Ranges, SimilarRows
-from outskirts.outliers._space import Space
+from outskirts.persist.format1._detector.rarity import LegacyRarity
+from outskirts.persist.format1._detector.relations import LegacyFiller, LegacyRelations
+from outskirts.persist.format1._detector.similar import Ranges, SimilarRows
+from outskirts.persist.format1._detector.space import LegacySpace
 from outskirts.preprocessing import Encoding
 
 MOST_REASONS = 3
 _NOTABLE = 6.0  # A surprise is minus the logarithm of a chance, so this is 1 cell in 400.
-_RARE_VALUE = 50.0  # The surprise of a value for each unit of its `Rarity` score.
+_RARE_VALUE = 50.0  # The surprise of a value for each unit of its `LegacyRarity` score.
 _RIVALS = 2
 _CHUNK_CELLS = 8192
 
@@ -44,11 +44,16 @@ class Blamer:
     """
 
     def __init__(
-        self, examples: Floats, encoding: Encoding, space: Space, filler: Filler, rarity: Rarity
+        self,
+        examples: Floats,
+        encoding: Encoding,
+        space: LegacySpace,
+        filler: LegacyFiller,
+        rarity: LegacyRarity,
     ) -> None:
         self.examples, self.encoding, self.space, self.rarity = examples, encoding, space, rarity
         self._filler, self._is_category = filler, encoding.is_category
-        self._relations = Relations.learn(filler.fill(space.embed(examples)))
+        self._relations = LegacyRelations.learn(filler.fill(space.embed(examples)))
         cells, residuals = self._cells(examples)
         self._lists = [np.vstack([x, np.full(x.shape[1], np.nan)]) for x in (cells, residuals)]
         self.search = SimilarRows(cells, self._is_category)

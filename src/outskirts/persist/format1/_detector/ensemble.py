@@ -1,58 +1,60 @@
 """The default detector's score: global and local views of a row, on one scale."""
 
-from dataclasses import dataclass
 from operator import call
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from outskirts._core.arrays import Floats, Mask
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Has, Predictor, Range, Shape
 from outskirts._core.threads import map_threads
-from outskirts.outliers._relations import Filler
-from outskirts.outliers._space import COMMON
-from outskirts.outliers._views import GlobalView, LocalView
+from outskirts.persist.format1._detector.relations import LegacyFiller
+from outskirts.persist.format1._detector.space import COMMON
+from outskirts.persist.format1._detector.views import LegacyGlobalView, LegacyLocalView
 
 _COMPARED_ROWS = 1024
-_WEIGHTS = np.array([4, 2, 1.5, 1, 1]) / 9.5  # Of the global measures, in `GlobalView`'s order.
+_WEIGHTS = (
+    np.array([4, 2, 1.5, 1, 1]) / 9.5
+)  # Of the global measures, in `LegacyGlobalView`'s order.
 _SLOPES = np.array([1, 1.3, 2])  # How fast each local measure stops counting below its fence.
 _GROUP_SHARE = 0.07  # This many rows together are a population, wherever they lie.
 _ORDINARY = 1.5  # In spreads of the global score.
 _SOFTNESS = 1 / 6
 
 
-@dataclass(frozen=True, eq=False)
-class Ensemble:
+class LegacyEnsemble(Predictor):
     """Scores whole feature rows, so that about 0 is typical and clean data seldom passes 1.
 
     The global measures are averaged, since they err in different ways about the same thing. Each
     local measure sees a fault that no other can, so they join by a soft maximum.
     """
 
-    damping: Floats
-    overall: GlobalView
-    middles: Floats
-    gains: Floats
-    fence: float
-    discounts: Floats  # For each global reference, and so for the rows nearest to it.
-    local: LocalView
-    local_fences: Floats
-    local_units: Floats
+    damping: Annotated[Floats, Shape("features")]
+    overall: Annotated[LegacyGlobalView, Has(width="features", n_rows="references")]
+    middles: Annotated[Floats, Shape(5)]
+    gains: Annotated[Floats, Shape(5)]
+    fence: Annotated[float, Range(above=0)]
+    discounts: Annotated[
+        Floats, Shape("references")
+    ]  # For each global reference, and so for the rows nearest to it.
+    local: Annotated[LegacyLocalView, Has(width="features")]
+    local_fences: Annotated[Floats, Shape(3)]
+    local_units: Annotated[Floats, Shape(3)]
 
     @classmethod
-    def learn(cls, pool: Floats, filler: Filler, seed: int, n_jobs: int | None) -> Self:
+    def learn(cls, pool: Floats, filler: LegacyFiller, seed: int, n_jobs: int | None) -> Self:
         """Learn from at least four shuffled rows, whose missing cells this fills."""
         switches, damping = _switches(pool)
         filler.fill(pool)
 
         def learn_overall() -> tuple[Any, ...]:
             distances = squareform(pdist(pool[:_COMPARED_ROWS], "cityblock"))
-            view = GlobalView.learn(pool, distances, seed)
+            view = LegacyGlobalView.learn(pool, distances, seed)
             return view, distances, *view.measure(pool, damping)
 
         def learn_local() -> tuple[Any, ...]:
-            view = LocalView.learn(pool, switches)
+            view = LegacyLocalView.learn(pool, switches)
             return view, view.measure(pool, damping), _global_fence(pool)
 
         first, second = map_threads(call, [learn_overall, learn_local], n_jobs)
@@ -79,21 +81,6 @@ class Ensemble:
         evidence = np.vstack([overall / self.fence, local])
         most = evidence.max(axis=0)
         return most + _SOFTNESS * np.log(sum(np.exp((evidence - most) / _SOFTNESS)))
-
-    def check_stored(self) -> None:
-        require(isinstance(self.overall, GlobalView), "the global view")
-        require(isinstance(self.local, LocalView), "the local view")
-        size, width = self.overall.references.points.shape
-        require(len(self.local.relations.mean) == width, "the number of features")
-        require(isinstance(self.fence, float) and self.fence > 0, "the fence")
-        for parts, length in (
-            ([self.damping], width),
-            ([self.discounts], size),
-            ([self.middles, self.gains], len(_WEIGHTS)),
-            ([self.local_fences, self.local_units], len(_SLOPES)),
-        ):
-            for part in parts:
-                require_array(part, np.float64, (length,), finite=True)
 
 
 def _switches(pool: Floats) -> tuple[Mask, Floats]:

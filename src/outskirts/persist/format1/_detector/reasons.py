@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
-from outskirts.outliers._blame import MOST_REASONS, Blame, Blamer
-from outskirts.outliers._similar import Ranges
+from outskirts.persist.format1._detector.blame import MOST_REASONS, Blame, Blamer
+from outskirts.persist.format1._detector.similar import Ranges
 from outskirts.preprocessing import Encoding, as_frame, as_text
 
 _SHOWN_LEVELS = 3

@@ -1,28 +1,28 @@
 """Values that are outlying in themselves: a rare or new level, or a change in a constant."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Predictor, Range, Rule, Shape
 
 _RARE = 0.005  # The most that rare levels may flag of the training rows, all columns together.
 _NEW = 2.0  # The score of a value that training gave no reason to expect.
 _OPEN_ENDED = 0.01  # With more of its rows in levels seen once, a column expects new levels.
 
 
-@dataclass(frozen=True, eq=False)
-class Rarity:
+class LegacyRarity(Predictor):
     """Scores cells on the detector's scale: above 1 if the value is outlying, and otherwise 0."""
 
-    constants: Indices
-    values: Floats
-    categories: Indices
-    starts: Indices  # Where each category's levels begin in the next two. Its last is "unseen".
-    counts: Indices
-    scores: Floats
+    constants: Annotated[Indices, Shape("constants?")]
+    values: Annotated[Floats, Shape("constants?")]
+    categories: Annotated[Indices, Shape("categories?")]
+    starts: Annotated[
+        Indices, Shape("ends"), Rule(lambda r: r.starts[[0, -1]].tolist() == [0, len(r.counts)])
+    ]  # Where each category's levels begin in the next two. Its last is "unseen".
+    counts: Annotated[Indices, Shape("levels?"), Range(least=0)]
+    scores: Annotated[Floats, Shape("levels?")]
 
     @classmethod
     def learn(cls, matrix: Floats, sample: Floats, level_counts: Indices) -> Self:
@@ -56,14 +56,6 @@ class Rarity:
         """Give the number of training rows in each level of a category, with a last 0."""
         position = np.searchsorted(self.categories, column)
         return self.counts[self.starts[position] : self.starts[position + 1]]
-
-    def check_stored(self) -> None:
-        for part in (self.constants, self.categories, self.starts, self.counts):
-            require_array(part, np.int64, (None,), within=range(2**62))
-        require_array(self.values, np.float64, self.constants.shape, finite=True)
-        require_array(self.scores, np.float64, self.counts.shape, finite=True)
-        require(len(self.starts) == len(self.categories) + 1, "the list of categories")
-        require(self.starts[-1] == len(self.counts), "the list of levels")
 
 
 def _count(codes: Floats, levels: int) -> Indices:

@@ -1,31 +1,30 @@
 """The ways of measuring a row that the ensemble combines. Each gives one row per measure."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Has, Predictor, Range, Shape
 from outskirts.neighbors import References
-from outskirts.outliers._forest import Forest
-from outskirts.outliers._relations import Relations
+from outskirts.outliers import grow_isolation_trees
+from outskirts.persist.format1._detector.relations import LegacyRelations
+from outskirts.predictors import IsolationTrees
 
 _CORE_SHARE, _CORE_ROWS, _CORE_NEIGHBORS, _CORE_RIDGE = 0.75, 384, 15, 0.1
 _COMPANY_ROWS, _COMPANIONS = 512, 5
 _LOCAL_ROWS, _NEIGHBORS, _NEAREST = 1024, 10, 3
 
 
-@dataclass(frozen=True, eq=False)
-class GlobalView:
+class LegacyGlobalView(Predictor):
     """Measures a row against the central three quarters, so no outlier vouches for another."""
 
-    core: References
-    references: References
-    reaches: Floats  # Each reference's distance from the core.
-    direction: Floats
-    relations: Relations
-    forest: Forest
+    core: Annotated[References, Has(width="features")]
+    references: Annotated[References, Has(width="features", n_rows="references")]
+    reaches: Annotated[Floats, Shape("references")]  # Each reference's distance from the core.
+    direction: Annotated[Floats, Shape("features")]
+    relations: Annotated[LegacyRelations, Has(width="features")]
+    forest: Annotated[IsolationTrees, Has(width="features")]
 
     @classmethod
     def learn(cls, pool: Floats, distances: Floats, seed: int) -> Self:
@@ -37,9 +36,17 @@ class GlobalView:
         reaches = _reach(core, pool)
         # Outliers with a common cause lie to one side, which the remotest tenth gives away.
         direction = pool.mean(axis=0) - pool[_lowest(reaches, 0.9)].mean(axis=0)
-        relations = Relations.learn(pool[_lowest(reaches, _CORE_SHARE)], _CORE_RIDGE)
-        forest = Forest.grow(pool, seed=seed, n_jobs=1)
+        relations = LegacyRelations.learn(pool[_lowest(reaches, _CORE_SHARE)], _CORE_RIDGE)
+        forest = grow_isolation_trees(pool, seed=seed, n_jobs=1)
         return cls(core, references, reaches[:_COMPANY_ROWS].copy(), direction, relations, forest)
+
+    @property
+    def width(self) -> int:
+        return self.references.width
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.references)
 
     def measure(self, rows: Floats, damping: Floats) -> tuple[Floats, Indices]:
         """Give five measures, and each row's nearest reference."""
@@ -54,33 +61,33 @@ class GlobalView:
         ]
         return np.array(measures), nearest[0]
 
-    def check_stored(self) -> None:
-        width = _check_parts(self.core, self.relations)
-        _check_parts(self.references, self.relations)
-        require(isinstance(self.forest, Forest) and len(self.forest.centre) == width, "the forest")
-        require_array(self.reaches, np.float64, (len(self.references),), finite=True)
-        require_array(self.direction, np.float64, (width,), finite=True)
 
-
-@dataclass(frozen=True, eq=False)
-class LocalView:
+class LegacyLocalView(Predictor):
     """Measures a row against its neighbours, in coordinates where a broken relation is far."""
 
-    relations: Relations
-    references: References
-    spacing: Floats  # Each reference's mean distance to its neighbours.
-    grain: float  # Shorter distances say nothing. It is longer the more rows repeat.
+    relations: Annotated[LegacyRelations, Has(width="features")]
+    references: Annotated[References, Has(width="features", n_rows="references")]
+    spacing: Annotated[
+        Floats, Shape("references")
+    ]  # Each reference's mean distance to its neighbours.
+    grain: Annotated[
+        float, Range(above=0)
+    ]  # Shorter distances say nothing. It is longer the more rows repeat.
 
     @classmethod
     def learn(cls, pool: Floats, switches: Mask) -> Self:
         """Learn from shuffled rows, of which the first become the references."""
-        relations = Relations.learn_robustly(pool, ~switches)
+        relations = LegacyRelations.learn_robustly(pool, ~switches)
         points = relations.whiten(pool[:_LOCAL_ROWS])
         # Spacing is among distinct rows, or a pile of equal ones would make all beside it sparse.
         distinct, copies = np.unique(points, axis=0, return_inverse=True)
         steps = _steps(distinct)
         grain = max(float(np.quantile(steps, 0.75 * (1 - len(distinct) / len(points)))), 1e-6)
         return cls(relations, References(points), np.maximum(steps[copies.ravel()], grain), grain)
+
+    @property
+    def width(self) -> int:
+        return self.references.width
 
     def measure(self, rows: Floats, damping: Floats) -> Floats:
         """Give the gap to the nearest rows, the sparseness beside them and the worst residual."""
@@ -90,11 +97,6 @@ class LocalView:
         sparseness = np.maximum(sum(distances), k * self.grain) / sum(self.spacing[nearest])
         residual = _worst_residual(self.relations, rows, damping)
         return np.array([gap, sparseness, residual])
-
-    def check_stored(self) -> None:
-        _check_parts(self.references, self.relations)
-        require_array(self.spacing, np.float64, (len(self.references),), finite=True)
-        require(isinstance(self.grain, float) and self.grain > 0, "the grain")
 
 
 def _lowest(values: Floats, share: float) -> Mask:
@@ -108,7 +110,7 @@ def _reach(core: References, rows: Floats) -> Floats:
     return core.nearest(rows, k, others=True)[0][-1].copy()
 
 
-def _worst_residual(relations: Relations, rows: Floats, damping: Floats) -> Floats:
+def _worst_residual(relations: LegacyRelations, rows: Floats, damping: Floats) -> Floats:
     return np.abs((relations.residuals(rows) * damping).T, order="C").max(axis=0)
 
 
@@ -121,9 +123,3 @@ def _steps(points: Floats) -> Floats:
         return np.ones(1)
     k = _neighbor_count(len(points))
     return References(points).nearest(points, k, others=True)[0].mean(axis=0)
-
-
-def _check_parts(index: References, relations: Relations) -> int:
-    require(isinstance(index, References) and isinstance(relations, Relations), "a view")
-    require(index.points.shape[1] == len(relations.mean), "the number of features")
-    return len(relations.mean)

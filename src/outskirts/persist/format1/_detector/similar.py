@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from outskirts._core.arrays import Floats, Floats32, Indices, Mask
+from outskirts._kernels.format1 import find_similar
 from outskirts._kernels.lanes import LIST_STEP
-from outskirts._kernels.references import find_similar
-from outskirts.outliers._relations import BLOCK
+from outskirts.persist.format1._detector.relations import BLOCK
 
 _SIMILAR, _GUIDES, _BINS = 2 * LIST_STEP, 8, 6
 

@@ -1,12 +1,11 @@
 """Put a table's columns on one scale, whatever their units."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
-from outskirts._core.stored import require_array
+from outskirts._core.schema import Predictor, Range, Rule, Shape
 
 _LINEAR = 2.0  # Within about this many spreads of the centre, a number keeps its proportions.
 _CLIP = 4.0  # In median gaps. It leaves a Gaussian's spread whole, and a wild value little say.
@@ -15,18 +14,17 @@ _MOST_LEVELS = 32  # unless more levels than this have it.
 _HUGE = 1e300
 
 
-@dataclass(frozen=True, eq=False)
-class Space:
+class LegacySpace(Predictor):
     """Features: one for each column of numbers that varies, then one for each common level.
 
     A number is centred, scaled and compressed with asinh. A level's feature is 1 or 0.
     """
 
-    numbers: Indices
-    centre: Floats
-    scale: Floats
-    categories: Indices  # The column of each common level,
-    levels: Floats  # and its code.
+    numbers: Annotated[Indices, Shape("numbers?"), Rule(lambda s: (np.diff(s.numbers) > 0).all())]
+    centre: Annotated[Floats, Shape("numbers?")]
+    scale: Annotated[Floats, Shape("numbers?"), Range(above=0)]
+    categories: Annotated[Indices, Shape("levels?")]  # The column of each common level,
+    levels: Annotated[Floats, Shape("levels?")]  # and its code.
 
     @classmethod
     def learn(cls, matrix: Floats, is_category: Mask) -> Self:
@@ -70,15 +68,6 @@ class Space:
             return self.centre[features] + _LINEAR * self.scale[features] * np.sinh(
                 values / _LINEAR
             )
-
-    def check_stored(self) -> None:
-        for columns, parts in (
-            (self.numbers, (self.centre, self.scale)),
-            (self.categories, (self.levels,)),
-        ):
-            require_array(columns, np.int64, (None,), within=range(2**31))
-            for part in parts:
-                require_array(part, np.float64, columns.shape, finite=True)
 
 
 def _common_levels(codes: Floats) -> Indices:

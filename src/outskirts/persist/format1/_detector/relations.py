@@ -1,28 +1,30 @@
 """Linear relations between features, and filling missing cells without breaking them."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Mask
-from outskirts._core.stored import require, require_array
-from outskirts._kernels.references import fill_from_donors, multiply
+from outskirts._core.schema import Has, Predictor, Rule, Shape
+from outskirts._kernels.format1 import fill_from_donors, multiply
 
-BLOCK = 128  # Relations are sought within runs of this many features, which bounds the cost.
+BLOCK = 128  # LegacyRelations are sought within runs of this many features, which bounds the cost.
 _RIDGE = 0.01
 _DONORS = 512
 _FILL_ROUNDS = 10
 
 
-@dataclass(frozen=True, eq=False)
-class Relations:
-    """A Gaussian's mean and matrices, the latter as bands (see `_kernels.references`)."""
+def _is_band(model: "LegacyRelations") -> bool:
+    return model.precision.shape[1] == min(model.width, BLOCK) and bool((model.diagonal > 0).all())
 
-    mean: Floats
-    precision: Floats
-    whitener: Floats
+
+class LegacyRelations(Predictor):
+    """A Gaussian's mean and matrices, the latter as bands (see `_kernels.format1`)."""
+
+    mean: Annotated[Floats, Shape("features")]
+    precision: Annotated[Floats, Shape("features", "band"), Rule(_is_band)]
+    whitener: Annotated[Floats, Shape("features", "band")]
 
     @classmethod
     def learn(cls, rows: Floats, ridge: float = _RIDGE) -> Self:
@@ -47,6 +49,10 @@ class Relations:
         misfit = np.square(cls.learn(rows * judged).whiten(rows * judged)).sum(axis=1)
         return cls.learn(rows[misfit <= np.quantile(misfit, 0.975) * (1 + 1e-6)])
 
+    @property
+    def width(self) -> int:
+        return len(self.mean)
+
     @cached_property
     def diagonal(self) -> Floats:
         """Give 1 over each feature's variance about its regression on the others."""
@@ -61,34 +67,32 @@ class Relations:
         """Give each cell's gap from its regression on the others, in standard deviations."""
         return self._times(rows, self.precision) / np.sqrt(self.diagonal)
 
-    def check_stored(self) -> None:
-        require_array(self.mean, np.float64, (None,), finite=True)
-        width = len(self.mean)
-        for band in (self.precision, self.whitener):
-            require_array(band, np.float64, (width, min(width, BLOCK)), finite=True)
-        require(width and (self.diagonal > 0).all(), "a stored variance")
-
     def _times(self, rows: Floats, band: Floats) -> Floats:
         out = np.zeros(rows.shape)
         multiply(np.subtract(rows, self.mean, order="C"), band, out)
         return out
 
 
-@dataclass(frozen=True, eq=False)
-class Filler:
+class LegacyFiller(Predictor):
     """Gives a missing cell a value that counts neither for nor against its row."""
 
-    donors: Floats  # Whole, ordinary rows, stored by column with the most central first.
-    relations: Relations
+    donors: Annotated[
+        Floats, Shape("features", "donors")
+    ]  # Whole, ordinary rows, stored by column with the most central first.
+    relations: Annotated[LegacyRelations, Has(width="features")]
 
     @classmethod
     def learn(cls, rows: Floats) -> Self:
         """Learn from shuffled rows, preferring those with the fewest missing cells."""
         first = _fill_thin_columns(rows[: 2 * _DONORS].copy(), rows)
         donors = _complete(first[np.argsort(np.isnan(first).sum(axis=1), kind="stable")])[:_DONORS]
-        relations = Relations.learn_robustly(donors)
+        relations = LegacyRelations.learn_robustly(donors)
         central = np.argsort(np.square(relations.whiten(donors)).sum(axis=1), kind="stable")
         return cls(donors[central[: len(central) - len(central) // 20]].T.copy(), relations)
+
+    @property
+    def width(self) -> int:
+        return len(self.donors)
 
     def fill(self, rows: Floats) -> Floats:
         """Fill `rows` in place."""
@@ -98,11 +102,6 @@ class Filler:
             fill_from_donors(filled, self.donors, self.relations.precision, *scratch)
             rows[holed] = filled
         return rows
-
-    def check_stored(self) -> None:
-        require(isinstance(self.relations, Relations), "the relations")
-        require_array(self.donors, np.float64, (len(self.relations.mean), None), finite=True)
-        require(self.donors.size, "the list of donors")
 
 
 def _fill_thin_columns(first: Floats, rows: Floats) -> Floats:
@@ -130,7 +129,7 @@ def _complete(rows: Floats) -> Floats:
         rows[takers, j] = rows[givers, j]
         loans.append((j, takers, givers))
     for _ in range(_FILL_ROUNDS):
-        relations = Relations.learn(rows)
+        relations = LegacyRelations.learn(rows)
         for j, takers, givers in loans:
             block = rows[:, j - j % BLOCK :][:, :BLOCK]
             slopes = relations.precision[j, : block.shape[1]] / relations.diagonal[j]
