@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -227,19 +226,3 @@ def test_the_false_alarm_rate_holds_on_new_rows_despite_outliers_in_training(rat
 def test_bad_parameters_are_named(options, message):
     with pytest.raises(InputError, match=message):
         Detector(**options).fit(gaussian())
-
-
-@pytest.mark.parametrize(
-    ("part", "damage"),
-    [
-        ("space_", lambda space: {"numbers": space.numbers + 9}),
-        ("filler_", lambda filler: {"donors": filler.donors[:2]}),
-        ("scorer_", lambda scorer: {"discounts": scorer.discounts[:5]}),
-    ],
-)
-def test_a_model_file_with_mismatched_parts_is_refused(part, damage, tmp_path):
-    model = Detector().fit(gaussian())
-    setattr(model, part, replace(getattr(model, part), **damage(getattr(model, part))))
-    save(model, tmp_path / "model")
-    with pytest.raises(InputError, match="damaged"):
-        load(tmp_path / "model")

@@ -16,12 +16,58 @@ _MOST_NATURAL_K = 255
 def reverse(
     X: ArrayLike, k: int, metric: str = "euclidean", n_jobs: int | None = None
 ) -> csr_array:
-    """Link each row to the rows that have it among their `k` nearest. Every link weighs 1."""
+    """Link each row to the rows that have it among their `k` nearest. Every link weighs 1.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Finite numbers.
+    k : int
+        The number of neighbours, below the number of rows.
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+        How distance is measured. Columns are not scaled.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n_samples, n_samples)
+        Row i lists the rows that i is linked to.
+
+    Examples
+    --------
+    >>> from outskirts.neighbors import reverse
+    >>> reverse([[0], [1], [3], [9]], 1).sum(axis=1)
+    array([1., 2., 1., 0.])
+    """
     return _links(knn(X, k, metric, n_jobs)[1]).T.tocsr()
 
 
 def mutual(X: ArrayLike, k: int, metric: str = "euclidean", n_jobs: int | None = None) -> csr_array:
-    """Link the rows that are among each other's `k` nearest. Every link weighs 1."""
+    """Link the rows that are among each other's `k` nearest. Every link weighs 1.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Finite numbers.
+    k : int
+        The number of neighbours, below the number of rows.
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+        How distance is measured. Columns are not scaled.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n_samples, n_samples)
+        Row i lists the rows that i is linked to.
+
+    Examples
+    --------
+    >>> from outskirts.neighbors import mutual
+    >>> mutual([[0], [1], [3], [9]], 1).sum(axis=1)
+    array([1., 1., 0., 0.])
+    """
     return _both_ways(knn(X, k, metric, n_jobs)[1])
 
 
@@ -29,6 +75,28 @@ def shared(X: ArrayLike, k: int, metric: str = "euclidean", n_jobs: int | None =
     """Weigh each link to or from a `k`-nearest neighbour by how many neighbours its ends share.
 
     Rows that share none are not linked.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Finite numbers.
+    k : int
+        The number of neighbours, below the number of rows.
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+        How distance is measured. Columns are not scaled.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n_samples, n_samples)
+        Row i lists the rows that i is linked to.
+
+    Examples
+    --------
+    >>> from outskirts.neighbors import shared
+    >>> shared([[0], [1], [3], [9]], 2).toarray()[0]
+    array([0., 1., 1., 0.])
     """
     indices = knn(X, k, metric, n_jobs)[1]
 
@@ -47,6 +115,26 @@ def natural(X: ArrayLike, metric: str = "euclidean", n_jobs: int | None = None) 
     """Give the mutual graph at a k that the data choose.
 
     k grows, to at most 255, until the number of rows with no reverse neighbour stops falling.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Finite numbers.
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+        How distance is measured. Columns are not scaled.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n_samples, n_samples)
+        Row i lists the rows that i is linked to.
+
+    Examples
+    --------
+    >>> from outskirts.neighbors import natural
+    >>> natural([[0], [1], [3], [9]]).sum(axis=1)
+    array([2., 2., 2., 0.])
     """
     index = NeighborIndex(as_points(X), metric)
     size = len(index.points)

@@ -20,16 +20,57 @@ _SAFE_EXPONENT = 250  # Within 2 ** +-250, squared differences neither overflow 
 def knn(
     X: ArrayLike, k: int, metric: str = "euclidean", n_jobs: int | None = None
 ) -> tuple[Floats, Indices]:
-    """Give the distances and row numbers of each row's `k` nearest other rows, nearest first.
+    """Find each row's `k` nearest other rows.
 
-    The search is exact, and of rows at the same distance the earlier comes first. `metric` is
-    "euclidean", "manhattan" or "cosine".
+    The search is exact, and of rows at the same distance the earlier comes first.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Finite numbers.
+    k : int
+        The number of neighbours, below the number of rows.
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+        How distance is measured. Columns are not scaled.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Returns
+    -------
+    distances, indices : ndarray of shape (n_samples, k)
+        The neighbours' distances and row numbers, nearest first.
+
+    Examples
+    --------
+    >>> from outskirts.neighbors import knn
+    >>> distances, indices = knn([[0], [1], [3]], 1)
+    >>> distances.ravel(), indices.ravel()
+    (array([1., 1., 2.]), array([1, 0, 1]))
     """
     return NeighborIndex(as_points(X), metric).neighbors(k, n_jobs)
 
 
 class NeighborIndex(Predictor):
-    """Rows made ready for search. A model file keeps the rows alone, and the tree is regrown."""
+    """Rows made ready for search. A model file keeps the rows alone, and the tree is regrown.
+
+    Parameters
+    ----------
+    points : ndarray of shape (n_samples, n_features)
+        Finite float64 rows, which are not copied. `build` takes any array-like, and copies it.
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+        How distance is measured. Columns are not scaled.
+
+    Attributes
+    ----------
+    n_rows, width : int
+        The shape of `points`.
+
+    Examples
+    --------
+    >>> from outskirts.neighbors import NeighborIndex
+    >>> NeighborIndex.build([[0], [1], [3]]).query([[2.5]], 2)
+    (array([[0.5, 1.5]]), array([[2, 1]]))
+    """
 
     points: Annotated[Floats, Shape("rows", "columns")]
     metric: str = "euclidean"

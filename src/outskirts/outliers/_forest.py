@@ -100,7 +100,7 @@ def grow_isolation_trees(
 def join_isolation_trees(first: IsolationTrees, second: IsolationTrees) -> IsolationTrees:
     """Put two forests that share one scaling end to end."""
     starts = np.concatenate([first.starts, first.starts[-1] + second.starts[1:]])
-    parts = map(np.concatenate, zip(first.trees, second.trees, strict=True))
+    parts: Any = map(np.concatenate, zip(first.trees, second.trees, strict=True))
     constant = np.intersect1d(first.constant, second.constant)
     return IsolationTrees(first.centre, first.gain, constant, starts, *parts)
 

@@ -24,10 +24,50 @@ _MOST_MEAN_REPEATS = 10
 class IsolationForest(OutlierDetector, TableModel):
     """Flag the rows that random splits isolate early.
 
-    It takes scikit-learn's parameters and gives scores on the same scale. Three things differ:
-    it uses every core by default, a missing cell counts neither for nor against its row, and
-    `contamination="auto"` flags only rows that stand apart from the rest, which may be none.
-    `verbose` is accepted and has no effect.
+    It takes scikit-learn's parameters and gives scores on the same scale. A missing cell counts
+    neither for nor against its row.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    max_samples : int, float or "auto", default="auto"
+        The number or share of rows for each tree. "auto" is 256.
+    contamination : float or "auto", default="auto"
+        The share of the training rows to flag.
+        "auto" flags only rows that stand apart from the rest, which may be none.
+    max_features : int or float, default=1.0
+        The number or share of columns for each tree.
+    bootstrap : bool, default=False
+        Whether a tree's rows are drawn with replacement.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+    random_state : int, RandomState or Generator, optional
+        Makes a rerun repeat.
+    verbose : int, default=0
+        Has no effect.
+    warm_start : bool, default=False
+        Whether `fit` keeps the trees that it has, and grows the rest.
+
+    Attributes
+    ----------
+    outlier_scores_ : ndarray of shape (n_samples,)
+        Each training row's score. Higher is more outlying.
+    offset_ : float
+        Rows whose `score_samples` is below this are outliers.
+    max_samples_ : int
+        The number of rows for each tree.
+
+    References
+    ----------
+    Liu, Ting and Zhou, "Isolation forest", ICDM 2008.
+
+    Examples
+    --------
+    >>> from outskirts import IsolationForest
+    >>> X = [[x] for x in range(30)] + [[200]]
+    >>> IsolationForest(random_state=0).fit(X).predict([[12.5], [150]])
+    array([ 1, -1])
     """
 
     forest_: Annotated[IsolationTrees, Has(width="columns")]

@@ -68,7 +68,41 @@ class _NeighborDetector(OutlierDetector, TableModel):
 
 
 class KNN(_NeighborDetector):
-    """Flag the rows whose k-th nearest neighbour is farthest. The score is that distance."""
+    """Flag the rows whose k-th nearest neighbour is farthest. The score is that distance.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        Which neighbour's distance is the score.
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+        How distance is measured. Columns are not scaled.
+    contamination : float or "auto", default="auto"
+        The share of the training rows to flag.
+        "auto" flags only rows that stand apart from the rest, which may be none.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    outlier_scores_ : ndarray of shape (n_samples,)
+        Each training row's score. Higher is more outlying.
+    offset_ : float
+        Rows whose `score_samples` is below this are outliers.
+    n_neighbors_ : int
+        The number of neighbours used, which is below the number of rows.
+
+    References
+    ----------
+    Ramaswamy, Rastogi and Shim, "Efficient algorithms for mining outliers from large data sets",
+    SIGMOD 2000.
+
+    Examples
+    --------
+    >>> from outskirts import KNN
+    >>> X = [[x] for x in range(30)] + [[200]]
+    >>> KNN().fit(X).predict([[12.5], [150]])
+    array([ 1, -1])
+    """
 
     def __init__(
         self,
@@ -93,8 +127,42 @@ class ReverseKNN(_NeighborDetector):
 
     A row's reverse count is the number of other training rows whose k-th distance reaches it. Its
     score is minus that count, plus a fraction below 1 that grows with its own k-th distance and so
-    breaks ties. `n_neighbors="auto"` is the square root of the number of rows, from 10 to 64.
-    `contamination="auto"` flags the rows that are reached by at most a tenth of k, up to about 1%.
+    breaks ties.
+
+    Parameters
+    ----------
+    n_neighbors : int or "auto", default="auto"
+        The k above. "auto" is the square root of the number of rows, from 10 to 64.
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+        How distance is measured. Columns are not scaled.
+    contamination : float or "auto", default="auto"
+        The share of the training rows to flag.
+        "auto" flags the rows that are reached by at most a tenth of k, up to about 1%.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    outlier_scores_ : ndarray of shape (n_samples,)
+        Each training row's score. Higher is more outlying.
+    offset_ : float
+        Rows whose `score_samples` is below this are outliers.
+    n_neighbors_ : int
+        The number of neighbours used, which is below the number of rows.
+    reverse_counts_ : ndarray of shape (n_samples,)
+        Each training row's reverse count.
+
+    References
+    ----------
+    Hautamäki, Kärkkäinen and Fränti, "Outlier detection using k-nearest neighbour graph",
+    ICPR 2004.
+
+    Examples
+    --------
+    >>> from outskirts import ReverseKNN
+    >>> X = [[x] for x in range(30)] + [[200]]
+    >>> ReverseKNN().fit(X).predict([[12.5], [-150]])
+    array([ 1, -1])
     """
 
     scorer_: Annotated[ReverseCount, Has(width="columns")]
@@ -138,10 +206,50 @@ class ReverseKNN(_NeighborDetector):
 class LOF(_NeighborDetector):
     """Flag the rows that lie less densely than their neighbours do: the local outlier factor.
 
-    It takes scikit-learn's parameters and gives its scores, and scores new rows whatever `novelty`
-    says. `algorithm` and `leaf_size` have no effect. Where more than k rows are equal, their
-    density is that at the nearest distinct rows, not infinite. `contamination="auto"` flags only
-    rows that stand apart from the rest.
+    It takes scikit-learn's parameters and gives its scores. Where more than k rows are equal, their
+    density is that at the nearest distinct rows, not infinite.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=20
+        How many neighbours a density is measured over.
+    algorithm, leaf_size : optional
+        Accepted for scikit-learn's sake, with no effect.
+    metric : {"minkowski", "euclidean", "manhattan", "cosine"}, default="minkowski"
+        How distance is measured. Columns are not scaled.
+    p : {1, 2}, default=2
+        The power of the Minkowski metric.
+    metric_params : None
+        No metric here takes any.
+    contamination : float or "auto", default="auto"
+        The share of the training rows to flag.
+        "auto" flags only rows that stand apart from the rest, which may be none.
+    novelty : bool, default=False
+        Has no effect: new rows can always be scored.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    outlier_scores_ : ndarray of shape (n_samples,)
+        Each training row's score. Higher is more outlying.
+    offset_ : float
+        Rows whose `score_samples` is below this are outliers.
+    n_neighbors_ : int
+        The number of neighbours used, which is below the number of rows.
+    negative_outlier_factor_ : ndarray of shape (n_samples,)
+        Minus `outlier_scores_`.
+
+    References
+    ----------
+    Breunig, Kriegel, Ng and Sander, "LOF: identifying density-based local outliers", SIGMOD 2000.
+
+    Examples
+    --------
+    >>> from outskirts import LOF
+    >>> X = [[x] for x in range(30)] + [[200]]
+    >>> LOF(5).fit(X).predict([[12.5], [150]])
+    array([ 1, -1])
     """
 
     def __init__(

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from outskirts._core.arrays import Floats
+from outskirts._core.errors import InputError
 from outskirts._core.schema import ANY_FLOAT, Has, Predictor, Range, Shape
 from outskirts._core.threads import map_ranges
 from outskirts.persist.format1._detector.blame import Blamer
@@ -83,5 +84,8 @@ class LegacyDetector(RowScorer):
         """Prepare on first use, which a caller who wants only scores never pays for."""
         if "blamer" not in vars(self):
             parts = self.space, self.filler, self.rarity
-            vars(self)["blamer"] = Blamer(self.examples, encoding, *parts)
+            try:
+                vars(self)["blamer"] = Blamer(self.examples, encoding, *parts)
+            except np.linalg.LinAlgError as error:
+                raise InputError("The model's stored rows are damaged.") from error
         return vars(self)["blamer"]
