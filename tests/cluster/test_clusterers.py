@@ -216,12 +216,19 @@ def test_models_survive_files_and_pickle(method, tmp_path):
         assert_array_equal(copy.predict(X + 0.5), model.predict(X + 0.5))
 
 
-def test_a_file_with_a_label_out_of_range_is_refused(method, tmp_path):
+def test_a_model_with_a_label_out_of_range_is_refused(method, tmp_path):
     model = method().fit(blobs()[0])
     model.partition_ = replace(model.partition_, labels=model.partition_.labels + 5)
-    save(model, tmp_path / "model")
-    with pytest.raises(InputError, match="not valid"):
-        load(tmp_path / "model")
+    with pytest.raises(InputError, match="labels is out of range"):
+        save(model, tmp_path / "model")
+
+
+def test_filling_a_missing_cell_leaves_unscaled_cells_exact(method):
+    X = blobs()[0].copy()
+    X[0, 0] = np.nan
+    points = method().fit(X).scaling_.transform(X)
+    assert np.isfinite(points[0, 0])
+    assert_array_equal(points.ravel()[1:], X.ravel()[1:])
 
 
 @pytest.mark.parametrize("width", [1, 2])

@@ -127,6 +127,15 @@ def test_a_golden_file_answers_as_it_did(name):
 
 
 @every_detector
+def test_an_old_file_saves_again_and_owes_nothing_to_its_training_parameters(name, tmp_path):
+    old = load(GOLDEN / f"format1/{name}.model")
+    save(old, tmp_path / "model")
+    again = load(tmp_path / "model")
+    odd = {"image_size", "width", "depth", "preset", "transformations"} & again.get_params().keys()
+    assert answers(again.set_params(**dict.fromkeys(odd, "odd"))) == answers(old)
+
+
+@every_detector
 def test_a_malformed_model_file_gives_an_input_error(name, tmp_path):
     rng, original, refused = np.random.default_rng(0), parts(GOLDEN / f"format1/{name}.model"), 0
     for _ in range(40):
@@ -249,7 +258,7 @@ def test_the_default_backbone_finds_a_scratch():
 
 def test_momentum_moves_the_centre():
     fixed, moving, start = (
-        small("MomentumSVDD", **settings).fit(stripes(40)).centre_
+        small("MomentumSVDD", **settings).fit(stripes(40)).hypersphere_.centre
         for settings in ({"momentum": None}, {"momentum": 0.5}, {"steps": 0})
     )
     assert_array_equal(fixed, start)
@@ -281,12 +290,12 @@ def test_the_transformations_all_differ():
 
     image = torch.arange(256.0).view(1, 1, 16, 16)
     for count, kinds in TRANSFORMATIONS.items():
-        assert len({transformed(image, *kind).numpy().tobytes() for kind in kinds}) == count
+        assert len({transformed(image, *kind, 4).numpy().tobytes() for kind in kinds}) == count
 
 
 def test_the_full_preset_runs():
     model = small("TransformationNet", preset="full", image_size=16, steps=3).fit(stripes(8))
-    assert len(model.centres_[0]) == 72
+    assert model.centres_.n_copies == 72
     assert np.isfinite(model.outlier_scores_).all()
 
 

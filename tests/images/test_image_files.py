@@ -15,7 +15,7 @@ from tests.optional import needs
 needs("torch")
 
 from outskirts.images import Images, list_images  # noqa: E402
-from outskirts.images._source import Conversion  # noqa: E402
+from outskirts.predictors import Conversion  # noqa: E402
 
 GREY = stripes(1, 5)[0]
 

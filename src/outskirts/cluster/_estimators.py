@@ -1,26 +1,32 @@
 """The two clusterers, which differ only in how they rank rows."""
 
 from numbers import Real
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 
-from outskirts._core.arrays import Floats, Indices
+from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require
+from outskirts._core.schema import OPTIONAL, Has, Shape, Size
 from outskirts._core.validation import draw_seed, require_count, require_share
 from outskirts.cluster._graph import Graph
-from outskirts.cluster._partition import Partition, Settings, cluster
+from outskirts.cluster._partition import Settings, cluster
 from outskirts.cluster._ranking import Ranking, by_density, by_importance
-from outskirts.cluster._scaling import Scaling
+from outskirts.cluster._scaling import fit_scaling
+from outskirts.predictors import Partition, Scaling, TableModel
 from outskirts.preprocessing import Encoding, validate_table
 
 
-class _GraphClusterer(ClusterMixin, BaseEstimator):
-    encoding_: Encoding
+class _GraphClusterer(TableModel, ClusterMixin, BaseEstimator):
+    encoding_: Annotated[Encoding, Has(width="columns")]
+    scaling_: Annotated[Scaling, Has(n_columns="columns", n_features="features")]
+    partition_: Annotated[Partition, Has(n_features="features", n_clusters="clusters")]
+    n_clusters_: Annotated[int, Size("clusters")]
+    labels_: Annotated[Indices, Shape("rows"), OPTIONAL]
+    strengths_: Annotated[Floats, Shape("rows"), OPTIONAL]
 
     def __init__(
         self,
@@ -45,7 +51,7 @@ class _GraphClusterer(ClusterMixin, BaseEstimator):
         """Find the clusters, and label every row."""
         settings = self._settings()
         table = validate_table(self, X)
-        self.scaling_ = Scaling.learn(table, self.encoding_.level_counts, bool(self.scale))
+        self.scaling_ = fit_scaling(table, self.encoding_.level_counts, bool(self.scale))
         informative = _informative_rows(table)
         found = cluster(self.scaling_.transform(informative), settings)
         self.partition_ = found.partition
@@ -53,7 +59,7 @@ class _GraphClusterer(ClusterMixin, BaseEstimator):
             self.labels_, self.strengths_, nearest = found.labels, found.strengths, found.nearest
         else:
             self.labels_, self.strengths_, nearest = self._assign(table)
-        self.n_clusters_ = len(self.partition_.radii)
+        self.n_clusters_ = self.partition_.n_clusters
         self._keep(found.ranking.take(nearest))
         return self
 
@@ -64,14 +70,6 @@ class _GraphClusterer(ClusterMixin, BaseEstimator):
     def predict_strength(self, X: ArrayLike) -> Floats:
         """Say how firmly each row belongs to its cluster, from 0 (noise) to 1."""
         return self._assign(validate_table(self, X, reset=False))[1]
-
-    def check_stored(self) -> None:
-        require(isinstance(self.partition_, Partition), "the partition")
-        require(self.n_clusters_ == len(self.partition_.radii), "the number of clusters")
-        require(isinstance(self.scaling_, Scaling), "the scaling")
-        sources, width = self.scaling_.columns, len(self.encoding_.names)
-        require(sources.max() < width == self.n_features_in_, "the number of columns")
-        require(self.partition_.index.points.shape[1] == len(sources), "the number of axes")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -104,26 +102,52 @@ class _GraphClusterer(ClusterMixin, BaseEstimator):
 
 
 class ImportanceClustering(_GraphClusterer):
-    """Clusters grown from the rows that a random walk on the neighbour graph visits most.
+    """Clusters grown from the rows with the highest PageRank in the neighbour graph.
 
     Parameters
     ----------
-    n_clusters : the number of clusters, or None to find it.
-    scale : whether to give the columns equal spread, as those in unlike units need.
-    noise : a row is labelled -1 where the density is under this share of its cluster's median.
+    n_clusters : int, optional
+        The number of clusters. By default it is found.
+    scale : bool, default=False
+        Whether to give the columns equal spread, as those in unlike units need.
+    noise : float, default=0.02
+        A row is labelled -1 where the density is under this share of its cluster's median.
         0 puts every row in a cluster.
-    refine : whether a mixture model may settle clusters that are touching, bell-shaped blobs.
-    max_samples : the most rows to build the graph on. The others follow their nearest.
-    random_state : seeds that sample, and the spreading of rounded values.
-    n_jobs : threads; None for all cores. It never changes the result.
+    refine : bool, default=True
+        Whether a mixture model may settle clusters that are touching, bell-shaped blobs.
+    max_samples : int, default=20000
+        The most rows to build the graph on. The others follow their nearest.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds that sample, and the spreading of rounded values.
+    n_jobs : int, optional
+        Threads; by default all cores. It never changes the result.
 
     Attributes
     ----------
-    labels_ : each row's cluster, numbered from the largest down, or -1 for noise.
-    n_clusters_ : how many there are.
-    strengths_ : how firmly each row belongs to its cluster, from 0 to 1.
-    importance_ : the time that the walk spends on each row; about 1 on average.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's cluster, numbered from the largest down, or -1 for noise.
+    n_clusters_ : int
+        How many clusters there are.
+    strengths_ : ndarray of shape (n_samples,)
+        How firmly each row belongs to its cluster, from 0 to 1.
+    importance_ : ndarray of shape (n_samples,)
+        Each row's PageRank: the time that a random walk spends on it, about 1 on average.
+
+    References
+    ----------
+    Page, Brin, Motwani and Winograd (1999). The PageRank citation ranking.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import ImportanceClustering
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> X[120:] += 20
+    >>> ImportanceClustering(2).fit(X).predict([[0, 0], [20, 20], [90, -90]])
+    array([ 0,  1, -1])
     """
+
+    importance_: Annotated[Floats, Shape("rows"), OPTIONAL]
 
     def _rank(self, graph: Graph) -> Ranking:
         return by_importance(graph)
@@ -135,17 +159,39 @@ class ImportanceClustering(_GraphClusterer):
 class DensityPartition(_GraphClusterer):
     """Clusters cut from a minimum spanning tree of the dense rows, which the others then join.
 
-    It has the parameters and attributes of `ImportanceClustering`, except `importance_`, and these.
-
     Parameters
     ----------
-    core_share : the share of rows, the densest beside their own neighbours, that form the core.
-    core_radius : if given, the core is instead the rows whose neighbours are on average this near.
+    n_clusters : int, optional
+        The number of clusters. By default it is found.
+    core_share : float, default=0.7
+        The share of rows, the densest beside their own neighbours, that form the core.
+    core_radius : float, optional
+        If given, the core is instead the rows whose neighbours are on average this near.
+    scale, noise, refine, max_samples, random_state, n_jobs
+        As in `ImportanceClustering`.
 
     Attributes
     ----------
-    core_mask_ : whether each row is in the core.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's cluster, numbered from the largest down, or -1 for noise.
+    n_clusters_ : int
+        How many clusters there are.
+    strengths_ : ndarray of shape (n_samples,)
+        How firmly each row belongs to its cluster, from 0 to 1.
+    core_mask_ : ndarray of shape (n_samples,)
+        Whether each row is in the core.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import DensityPartition
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> X[120:] += 20
+    >>> DensityPartition(2).fit(X).predict([[0, 0], [20, 20], [90, -90]])
+    array([ 0,  1, -1])
     """
+
+    core_mask_: Annotated[Mask, Shape("rows"), OPTIONAL]
 
     def __init__(
         self,

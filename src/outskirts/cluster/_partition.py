@@ -1,4 +1,4 @@
-"""From rows to labels, by the steps that both methods share, and from new rows to the same."""
+"""From rows to labels, by the steps that both methods share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,7 +8,6 @@ import numpy as np
 from outskirts._core import progress
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require, require_array
 from outskirts.cluster._background import is_background, medians
 from outskirts.cluster._curves import along_curves
 from outskirts.cluster._graph import Graph
@@ -17,6 +16,7 @@ from outskirts.cluster._ranking import Ranking
 from outskirts.cluster._refine import is_one_blob, refine
 from outskirts.cluster._ties import distinct_rows, draw_unrounded
 from outskirts.neighbors import NeighborIndex
+from outskirts.predictors import Partition
 
 _CLOSE_NEIGHBORS, _CLOSE_DIMENSIONS = 5, 4
 _CLOSE_MARGIN = 0.3  # How much clearer the close view must be, since it is the noisier one.
@@ -34,35 +34,6 @@ class Settings:
     max_samples: int
     seed: int
     n_jobs: int | None
-
-
-@dataclass(frozen=True, eq=False)
-class Partition:
-    """Labelled rows. Any other row takes the label of the nearest, if it is within reach."""
-
-    index: NeighborIndex
-    labels: Indices  # -1 is noise.
-    strengths: Floats
-    radii: Floats  # Per cluster, the median of its rows' spacings.
-    reach: float  # In radii.
-
-    def assign(self, points: Floats, n_jobs: int | None) -> tuple[Indices, Floats, Indices]:
-        """Give each row's label, its strength and its nearest labelled row."""
-        found = self.index.query(points, 1, n_jobs)
-        distances, nearest = found[0][:, 0], found[1][:, 0]
-        labels = self.labels[nearest]
-        with np.errstate(over="ignore"):
-            remoteness = np.maximum(1, distances / self.radii[labels])
-        labels[remoteness > self.reach] = -1
-        return labels, np.minimum(self.strengths[nearest], (labels >= 0) / remoteness), nearest
-
-    def check_stored(self) -> None:
-        require(isinstance(self.index, NeighborIndex), "the list of rows")
-        shape = (len(self.index.points),)
-        require_array(self.radii, np.float64, (None,), finite=True)
-        require(len(self.radii) and self.radii.min() > 0 and self.reach >= 1, "a cluster's reach")
-        require_array(self.labels, np.int64, shape, within=range(-1, len(self.radii)))
-        require_array(self.strengths, np.float64, shape, finite=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts.cluster._graph import Graph
 
 _RESTART = 0.1
-_WALK_TOLERANCE = 1e-4  # Of the mean change, where the mean importance is 1.
+_PAGERANK_TOLERANCE = 1e-4  # Of the mean change, where the mean importance is 1.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +33,8 @@ class Ranking:
 
 
 def by_importance(graph: Graph) -> Ranking:
-    """Rank rows by the time that a random walker spends on them."""
-    importance = _walk(graph)
+    """Rank rows by PageRank: the time that a random walker spends on them."""
+    importance = _pagerank(graph)
     share = np.clip(_knee(graph.distances[:, -1]), 0.5, 0.9)
     is_main = importance >= np.quantile(importance, 1 - share)
     return Ranking(is_main, importance, importance, along_spanning_tree=False)
@@ -53,9 +53,9 @@ def by_density(graph: Graph, core_share: float, core_radius: float | None) -> Ra
     return Ranking(is_core, priority, relative_density, along_spanning_tree=True)
 
 
-def _walk(graph: Graph) -> Floats:
+def _pagerank(graph: Graph) -> Floats:
     arrivals, visits, change = graph.moves.T, np.ones(len(graph.points)), np.inf
-    while change > _WALK_TOLERANCE:  # Each round shrinks the change by at least the restart rate.
+    while change > _PAGERANK_TOLERANCE:  # Each round shrinks it by at least the restart rate.
         previous, visits = visits, _RESTART + (1 - _RESTART) * (arrivals @ visits)
         change = np.abs(visits - previous).mean()
     return visits

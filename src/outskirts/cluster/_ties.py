@@ -5,6 +5,7 @@ import numpy as np
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.sampling import spread_sample
 from outskirts.neighbors import knn
+from outskirts.preprocessing.repeats import unrounded
 
 _FEWEST_STEPS = 2  # A column with two values is a yes or no, rather than a rounded measurement.
 
@@ -41,8 +42,7 @@ def draw_unrounded(
         rows = np.searchsorted(ends, spread_sample(int(ends[-1]), most, seed), side="right")
     else:
         rows = surveyed
-    shifts = np.random.default_rng(seed).uniform(-0.5, 0.5, (len(rows), len(steps)))
-    return rows, distinct[rows] + steps * shifts
+    return rows, unrounded(distinct[rows], steps, seed)
 
 
 def _rounding_step(values: Floats, n_rows: int) -> float:

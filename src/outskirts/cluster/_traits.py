@@ -7,7 +7,7 @@ import numpy as np
 from outskirts._core.arrays import Floats, Indices
 from outskirts.preprocessing.frame import Column, Frame
 
-_LEAST_CONTRAST = 0.3
+_LEAST_DELTA = 0.3
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,8 @@ class Trait:
     level: str | None
     inside: float
     overall: float
-    contrast: float  # From 0, no different from the other rows, to 1 or -1, wholly above or below.
+    # Cliff's delta: from 0, no different from the other rows, to 1 or -1, wholly above or below.
+    contrast: float
 
     def __str__(self) -> str:
         if self.level is not None:
@@ -29,7 +30,22 @@ class Trait:
 
 
 def cluster_traits(frame: Frame, labels: Indices, most: int = 3) -> dict[int, list[Trait]]:
-    """Give each cluster's most telling columns, the strongest first."""
+    """Give each cluster's most telling columns, the strongest first.
+
+    Parameters
+    ----------
+    frame : Frame
+        The table that was clustered.
+    labels : ndarray of shape (n_samples,)
+        Each row's cluster, or -1 for noise.
+    most : int, default=3
+        The most columns to give for one cluster.
+
+    Returns
+    -------
+    dict of int to list of Trait
+        By cluster, the columns whose Cliff's delta against the other rows is at least 0.3 in size.
+    """
     found: dict[int, list[Trait]] = {int(label): [] for label in np.unique(labels[labels >= 0])}
     for column in frame.data:
         known = ~np.isnan(column.values)
@@ -37,7 +53,7 @@ def cluster_traits(frame: Frame, labels: Indices, most: int = 3) -> dict[int, li
         values, groups = column.values[known], labels[known]
         if len(values) and groups.min() < groups.max():
             for label, trait in describe(column, values, groups).items():
-                if label >= 0 and abs(trait.contrast) >= _LEAST_CONTRAST:
+                if label >= 0 and abs(trait.contrast) >= _LEAST_DELTA:
                     found[label].append(trait)
     return {k: sorted(traits, key=lambda t: -abs(t.contrast))[:most] for k, traits in found.items()}
 
@@ -49,7 +65,7 @@ def _members(groups: Indices) -> dict[int, Indices]:
 
 
 def _number_traits(column: Column, values: Floats, groups: Indices) -> dict[int, Trait]:
-    """The contrast is how much more often a member lies above another row than below it."""
+    """Cliff's delta is how much more often a member lies above another row than below it."""
     _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
     lead = (2 * counts.cumsum() - counts - len(values))[position]  # Rows below, less rows above.
     overall = float(np.median(values))
@@ -72,9 +88,9 @@ def _level_traits(column: Column, values: Floats, groups: Indices) -> dict[int, 
     traits = {}
     for label, rows in _members(groups).items():
         inside = np.bincount(codes[rows], minlength=len(everywhere))
-        contrasts = inside / len(rows) - (everywhere - inside) / (len(codes) - len(rows))
-        best = contrasts.argmax()
-        shares = inside[best] / len(rows), everywhere[best] / len(codes), contrasts[best]
+        deltas = inside / len(rows) - (everywhere - inside) / (len(codes) - len(rows))
+        best = deltas.argmax()
+        shares = inside[best] / len(rows), everywhere[best] / len(codes), deltas[best]
         traits[label] = Trait(column.name, column.levels[best], *map(float, shares))
     return traits
 

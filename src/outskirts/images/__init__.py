@@ -13,11 +13,19 @@ def require_extra() -> None:
         _refuse()
 
 
-def _refuse(*arguments: object, **settings: object) -> NoReturn:
+def _refuse() -> NoReturn:
     raise ImportError('Images need an extra: pip install "outskirts[images]"')
 
 
 try:
     require_extra()
 except ImportError:  # The names still exist, so `from outskirts import *` and `help` work.
-    globals().update(dict.fromkeys(__all__, _refuse))
+    from outskirts.predictors import Model
+
+    class _Unavailable(Model):
+        """Stands for each name. As it is a `Model`, opening a model file gives the hint too."""
+
+        def __init__(self, *arguments: object, **settings: object) -> None:
+            _refuse()
+
+    globals().update(dict.fromkeys(__all__, _Unavailable))

@@ -17,16 +17,16 @@ from outskirts._core import progress
 from outskirts._core.errors import InputError
 from outskirts.images._runtime import Runtime
 from outskirts.images._source import Pixels
+from outskirts.predictors import FeatureExtraction
 
 _WEIGHTS, _CONFIG, _PREPROCESSOR = "model.safetensors", "config.json", "preprocessor_config.json"
 _KINDS = ("dinov2", "vit", "resnet")
-_IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
-_RESNET_STRIDE = 16
 
 
 @dataclass(frozen=True)
 class Backbone:
     network: Any
+    extraction: FeatureExtraction
     mean: torch.Tensor
     spread: torch.Tensor
     revision: str | None  # The commit on the hub, unless it came from a folder.
@@ -35,7 +35,7 @@ class Backbone:
     @property
     def stride(self) -> int:
         """Give the side of a patch, in pixels."""
-        return getattr(self.network.config, "patch_size", _RESNET_STRIDE)
+        return getattr(self.network.config, "patch_size", self.extraction.resnet_stride)
 
     def features(self, pixels: Pixels) -> tuple[torch.Tensor, torch.Tensor]:
         """Describe one image: as a whole, by a unit vector, and as (rows, columns, features)."""
@@ -51,22 +51,24 @@ class Backbone:
             patches = torch.cat(stages, 1)[0].permute(1, 2, 0)
         else:
             # The last layer knows what things are, and an earlier one how their surface looks.
-            early, last = (
-                network.layernorm(layers[i])[0].float() for i in (len(layers) * 3 // 4, -1)
-            )
+            depth = int(len(layers) * self.extraction.early_layer)
+            early, last = (network.layernorm(layers[i])[0].float() for i in (depth, -1))
             whole, patches = last[0], (early + last)[1:].unflatten(0, grid)
         return functional.normalize(whole, dim=0), patches
 
 
-def load_backbone(name: str, runtime: Runtime, revision: str | None = None) -> Backbone:
+def load_backbone(
+    name: str, extraction: FeatureExtraction, runtime: Runtime, revision: str | None = None
+) -> Backbone:
     progress.step(f"Loading {name}")
     local = Path(name).is_dir()
     folder = Path(name).resolve() if local else _downloaded(name, revision)
     if not all((folder / file).is_file() for file in (_CONFIG, _WEIGHTS)):
         raise InputError(f"The backbone {name} must hold {_CONFIG} and {_WEIGHTS}.")
     changed = (folder / _WEIGHTS).stat().st_mtime_ns
+    commit = None if local else folder.name
     try:
-        return _load(folder, changed, None if local else folder.name, runtime.device, runtime.dtype)
+        return _load(folder, changed, commit, extraction, runtime.device, runtime.dtype)
     except (SafetensorError, RuntimeError, ValueError) as error:
         raise InputError(f"The backbone {name} cannot be used: {error}") from error
 
@@ -92,7 +94,12 @@ def _downloaded(name: str, revision: str | None) -> Path:
 
 @lru_cache(maxsize=1)
 def _load(
-    folder: Path, changed: int, revision: str | None, device: torch.device, dtype: torch.dtype
+    folder: Path,
+    changed: int,
+    revision: str | None,
+    extraction: FeatureExtraction,
+    device: torch.device,
+    dtype: torch.dtype,
 ) -> Backbone:
     from transformers import AutoModel
 
@@ -110,13 +117,14 @@ def _load(
     # Missing weights would be filled with random ones. The pooler's output is never used.
     if any(not key.startswith("pooler.") for key in loading["missing_keys"]):
         raise InputError("some of its weights are missing.")
-    colours = dict(_IMAGENET)
+    usual = {"image_mean": extraction.image_mean, "image_std": extraction.image_std}
+    colours = dict(usual)
     if (folder / _PREPROCESSOR).is_file():
         colours |= json.loads((folder / _PREPROCESSOR).read_text("utf-8"))
-    mean, spread = (torch.tensor(colours[key], device=device) for key in _IMAGENET)
+    mean, spread = (torch.tensor(colours[key], device=device) for key in usual)
     with (folder / _WEIGHTS).open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return Backbone(network.to(device).eval(), mean, spread, revision, sha256)
+    return Backbone(network.to(device).eval(), extraction, mean, spread, revision, sha256)
 
 
 @contextmanager

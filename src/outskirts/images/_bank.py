@@ -1,71 +1,52 @@
 """A capped bank of good images' patches, and the distance from a new patch to the nearest."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from outskirts._core.arrays import Indices
-from outskirts._core.stored import require, require_array
 from outskirts.images._estimator import in_pieces
 from outskirts.images._runtime import Runtime
 from outskirts.images._whitening import whitening
+from outskirts.predictors import PatchBank
 
 _MOST_FEATURES = 512
 _RIDGE = 0.1
+_WORST_SHARE = 0.01
 _BLOCK = 2048  # The products with this many stored patches stay in the cache.
 
 
-@dataclass(frozen=True)
-class PatchBank:
-    centre: NDArray[np.float32]
-    axes: NDArray[np.float32]
-    patches: NDArray[np.float16]  # Whitened.
-    owners: Indices  # The image that each came from.
+def build_bank(
+    patches: torch.Tensor,
+    whitened_by: Indices,
+    size: int,
+    runtime: Runtime,
+    rng: np.random.Generator,
+) -> PatchBank:
+    """Keep `size` of these (image, patch, feature) patches, favouring the rare ones.
 
-    @classmethod
-    def build(
-        cls,
-        patches: torch.Tensor,
-        whitened_by: Indices,
-        size: int,
-        runtime: Runtime,
-        rng: np.random.Generator,
-    ) -> "PatchBank":
-        """Keep `size` of these (image, patch, feature) patches, favouring the rare ones.
+    A quarter are drawn at random, and the rest by their distance from that quarter. Unlike a
+    greedy cover, no image's patches then keep out another's, so leaving one out is fair.
+    """
+    rows = patches[whitened_by].flatten(0, 1).float()
+    centre = rows.mean(0)
+    axes = whitening(rows - centre, _RIDGE)[:, :_MOST_FEATURES]
+    count, per_image = patches.shape[:2]
 
-        A quarter are drawn at random, and the rest by their distance from that quarter. Unlike a
-        greedy cover, no image's patches then keep out another's, so leaving one out is fair.
-        """
-        rows = patches[whitened_by].flatten(0, 1).float()
-        centre = rows.mean(0)
-        axes = whitening(rows - centre, _RIDGE)[:, :_MOST_FEATURES]
-        count, per_image = patches.shape[:2]
+    def bank(chosen: Indices) -> PatchBank:
+        kept = ((patches.flatten(0, 1)[chosen].float() - centre) @ axes).half().numpy()
+        return PatchBank(centre.numpy(), axes.numpy(), kept, chosen // per_image, _WORST_SHARE)
 
-        def bank(chosen: Indices) -> "PatchBank":
-            kept = (patches.flatten(0, 1)[chosen].float() - centre) @ axes
-            return cls(centre.numpy(), axes.numpy(), kept.half().numpy(), chosen // per_image)
-
-        if count * per_image <= size:
-            return bank(np.arange(count * per_image))
-        drawn = rng.choice(count * per_image, size // 4, replace=False)
-        pilot = PatchSearch(bank(drawn), runtime)
-        rarity = in_pieces(
-            lambda i: pilot.distances(patches[i], i), count, runtime, "Choosing patches"
-        )
-        # The smallest exponential draws, each over its weight, are a weighted sample.
-        weights = np.concatenate(list(rarity)).astype(np.float64) ** 4 + 1e-30
-        keys = rng.exponential(size=len(weights)) / weights
-        keys[drawn] = -1
-        return bank(np.sort(np.argpartition(keys, size)[:size]))
-
-    def check_stored(self) -> None:
-        require_array(self.centre, np.float32, (None,), finite=True)
-        require_array(self.axes, np.float32, (len(self.centre), None), finite=True)
-        require_array(self.patches, np.float16, (None, self.axes.shape[1]), finite=True)
-        require_array(self.owners, np.int64, (len(self.patches),))
-        require(self.patches.size, "the bank")
+    if count * per_image <= size:
+        return bank(np.arange(count * per_image))
+    drawn = rng.choice(count * per_image, size // 4, replace=False)
+    pilot = PatchSearch(bank(drawn), runtime)
+    rarity = in_pieces(lambda i: pilot.distances(patches[i], i), count, runtime, "Choosing patches")
+    # The smallest exponential draws, each over its weight, are a weighted sample.
+    weights = np.concatenate(list(rarity)).astype(np.float64) ** 4 + 1e-30
+    keys = rng.exponential(size=len(weights)) / weights
+    keys[drawn] = -1
+    return bank(np.sort(np.argpartition(keys, size)[:size]))
 
 
 class PatchSearch:

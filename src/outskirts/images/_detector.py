@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -14,38 +14,123 @@ from sklearn.utils.validation import check_is_fitted
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Has
 from outskirts._core.validation import require_count
-from outskirts.images._album import Album
 from outskirts.images._backbone import Backbone, load_backbone
-from outskirts.images._bank import PatchBank, PatchSearch
+from outskirts.images._bank import PatchSearch, build_bank
 from outskirts.images._estimator import FEWEST_IMAGES, ImageEstimator, fingerprint, in_pieces
 from outskirts.images._runtime import Runtime, torch_threads
-from outskirts.images._source import LONGEST_SIDE, Conversion, Images, Pixels
+from outskirts.images._source import Images, Pixels
+from outskirts.images._thumbnails import make_thumbnails, open_thumbnail
+from outskirts.predictors import (
+    LONGEST_SIDE,
+    Conversion,
+    FeatureExtraction,
+    ImageBank,
+    PatchBank,
+    ScoreFusion,
+    Thumbnails,
+)
 
 _AUTO_SIDES = 224, 448
 _MOST_PATCHES = 256_000  # Sets the time and memory of a fit: 1,000 images at 224 pixels.
 _MOST_WHITENING_IMAGES = 64
-_WORST_SHARE = 0.01
 _BLENDED, _BLEND_RIDGE = 30, 0.03
+_EXTRACTION = FeatureExtraction(  # The colours are ImageNet's.
+    (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), early_layer=0.75, resnet_stride=16
+)
+_MISMATCH = "The model does not match its backbone's sizes, so one of them is damaged."
 
 
 @dataclass(frozen=True)
 class Finding:
-    """What `ImageDetector.inspect` says of one image."""
+    """What `ImageDetector.inspect` says of one image.
 
-    score: float  # Higher is more outlying, and a typical good image has 1.
-    image: Pixels  # As the backbone saw it.
-    heatmap: NDArray[np.float32] | None = None  # For each pixel. A typical good image peaks near 1.
-    nearest: Pixels | None = None  # A small copy of the most similar good image.
+    Attributes
+    ----------
+    score : float
+        Higher is more outlying, and a typical good image has 1.
+    image : ndarray of shape (height, width, 3)
+        The image as the backbone saw it.
+    heatmap : ndarray of shape (height, width) or None
+        How unusual each pixel is. A typical good image peaks near 1.
+    nearest : ndarray or None
+        A thumbnail of the most similar good image.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts.images import Finding
+    >>> Finding(2.5, np.zeros((8, 8, 3), np.uint8)).score
+    2.5
+    """
+
+    score: float
+    image: Pixels
+    heatmap: NDArray[np.float32] | None = None
+    nearest: Pixels | None = None
 
 
 class ImageDetector(ImageEstimator):
     """Flag images that are of another kind than the good ones, or that have a small flaw.
 
     The score joins two distances to the good images: that of the image as a whole, and that of
-    its most unusual patches. docs/images.md describes the parameters.
+    its most unusual patches.
+
+    Parameters
+    ----------
+    backbone : str or path-like, default="facebook/dinov2-small"
+        A DINOv2, ViT or ResNet: its name on huggingface.co, or a folder that holds it.
+    image_size : int or "auto", default="auto"
+        Images keep their shape, at the area of a square of this side. "auto" keeps their own size,
+        between 224 and 448.
+    bank_size : int, default=16384
+        The most patches to keep.
+    max_images : int or "auto", default="auto"
+        More good images than this are sampled. "auto" is from 1,000 at 224 pixels to 250 at 448.
+    false_alarm_rate : float, default=0.01
+        The share of new good images that `predict` aims to flag.
+    device : str, default="auto"
+        A torch device. "auto" takes a GPU if there is one.
+    precision : {"auto", "float32", "bfloat16"}, default="auto"
+        "auto" is bfloat16 where the hardware computes in it.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the samples of images and patches.
+    n_jobs : int, optional
+        Threads; by default all cores.
+
+    Attributes
+    ----------
+    fitted_indices_ : ndarray of shape (n_fitted,)
+        The positions of the images that were used.
+    outlier_scores_ : ndarray of shape (n_fitted,)
+        Their scores. Higher is more outlying.
+    calibration_scores_ : ndarray
+        The scores that set the threshold, of good images that were scored as new ones.
+    offset_ : float
+        An image is flagged when `score_samples` is below this.
+    backbone_revision_ : str or None
+        The backbone's commit on huggingface.co, or None for a folder.
+    backbone_sha256_ : str
+        The checksum of its weights. Any others are refused.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import ImageDetector
+    >>> good = np.random.default_rng(0).integers(100, 156, (12, 64, 64), np.uint8)
+    >>> model = ImageDetector().fit(good)  # doctest: +SKIP
+    >>> model.heatmaps(good[:2]).shape  # doctest: +SKIP
+    (2, 224, 224)
     """
+
+    backbone_revision_: str | None
+    backbone_sha256_: str
+    extraction_: FeatureExtraction
+    bank_: PatchBank
+    image_bank_: Annotated[ImageBank, Has(n_images="images")]
+    fusion_: ScoreFusion
+    thumbnails_: Annotated[Thumbnails, Has(n_images="images")]
 
     def __init__(
         self,
@@ -79,9 +164,9 @@ class ImageDetector(ImageEstimator):
                 yield None
                 continue
             pixels, score, distances, nearest = compared
-            heat = Image.fromarray(distances / np.float32(self.typical_[0]))
+            heat = Image.fromarray(distances / np.float32(self.fusion_.typical_patch))
             heatmap = np.array(heat.resize(pixels.shape[1::-1], Image.Resampling.BILINEAR))
-            yield Finding(score, pixels, heatmap, self.album_[nearest])
+            yield Finding(score, pixels, heatmap, open_thumbnail(self.thumbnails_, nearest))
         images.require_some()
         images.warn_of_skips()
 
@@ -91,19 +176,13 @@ class ImageDetector(ImageEstimator):
         blank = np.full((self.conversion_.height, self.conversion_.width), np.nan, np.float32)
         return np.stack([getattr(finding, "heatmap", blank) for finding in findings])
 
-    def stored_state(self) -> dict[str, Any]:
-        return vars(self) | {"backbone": os.fspath(self.backbone)}
+    def stored_parameters(self) -> dict[str, Any]:
+        return super().stored_parameters() | {"backbone": self._backbone_name()}
 
-    def check_stored(self) -> None:
-        super().check_stored()
-        require(isinstance(self.bank_, PatchBank) and isinstance(self.album_, Album), "the bank")
-        require_array(self.wholes_, np.float16, (len(self.album_), None), finite=True)
-        require_array(self.fingerprints_, np.int64, (len(self.album_),))
-        require_array(self.typical_, np.float64, (2,), finite=True)
-        require(len(self.album_) >= FEWEST_IMAGES and self.typical_.min() > 0, "the good images")
-        require(isinstance(self.backbone, str), "the backbone's name")
-        require(isinstance(self.backbone_sha256_, str), "the backbone's checksum")
-        require(isinstance(self.backbone_revision_, str | None), "the backbone's revision")
+    def _backbone_name(self) -> str:
+        if not isinstance(self.backbone, str | os.PathLike):
+            raise InputError(f"backbone must be a name or a folder, not {self.backbone!r}.")
+        return os.fspath(self.backbone)
 
     def _plan(self, usual: Conversion, runtime: Runtime) -> tuple[Conversion, int]:
         """Keep the images' shape, and their resolution as far as time allows."""
@@ -112,7 +191,7 @@ class ImageDetector(ImageEstimator):
         side = float(np.clip(native, *_AUTO_SIDES))
         if self.image_size != "auto":
             side = require_count('image_size, unless "auto",', self.image_size, least=28)
-        stride = load_backbone(os.fspath(self.backbone), runtime).stride
+        stride = load_backbone(self._backbone_name(), _EXTRACTION, runtime).stride
         columns, rows = (
             int(np.clip(round(length * side / native / stride), 1, LONGEST_SIDE // stride))
             for length in (usual.width, usual.height)
@@ -125,7 +204,7 @@ class ImageDetector(ImageEstimator):
     def _learn(
         self, pixels: Pixels, runtime: Runtime, rng: np.random.Generator
     ) -> tuple[Floats, Indices]:
-        backbone = load_backbone(os.fspath(self.backbone), runtime)
+        backbone = load_backbone(self._backbone_name(), _EXTRACTION, runtime)
         wholes, patches = _describe(pixels, backbone, runtime)
         # The images that set the whitening look a little too normal to set the threshold.
         count = len(pixels)
@@ -133,20 +212,21 @@ class ImageDetector(ImageEstimator):
             rng.permutation(count), [min(count // 4, _MOST_WHITENING_IMAGES)]
         )
         with torch_threads(1):
-            self.bank_ = PatchBank.build(patches, whitened_by, self.bank_size, runtime, rng)
-        self.wholes_ = wholes.numpy()
-        self.fingerprints_ = np.array([fingerprint(image) for image in pixels], np.int64)
-        self.album_ = Album.of(pixels)
+            self.bank_ = build_bank(patches, whitened_by, self.bank_size, runtime, rng)
+        fingerprints = np.array([fingerprint(image) for image in pixels], np.int64)
+        self.image_bank_ = ImageBank(wholes.numpy(), fingerprints, _BLENDED, _BLEND_RIDGE)
+        self.thumbnails_ = make_thumbnails(pixels)
+        self.extraction_ = backbone.extraction
         self.backbone_revision_, self.backbone_sha256_ = backbone.revision, backbone.sha256
         search = PatchSearch(self.bank_, runtime)
 
         def left_out(index: int) -> tuple[float, float]:
-            worst = _worst(search.distances(patches[index], index))
-            return worst, self._nearest_whole(wholes[index], index)[0]
+            worst = self.bank_.image_distance(search.distances(patches[index], index))
+            return worst, _blend_distance(self.image_bank_, wholes[index], index)[0]
 
         parts = np.array(list(in_pieces(left_out, count, runtime, "Setting the threshold")))
-        self.typical_ = np.median(parts[unseen], axis=0).clip(1e-6)
-        return np.array([self._joined(*part) for part in parts]), np.sort(unseen)
+        self.fusion_ = _fit_fusion(parts[unseen])
+        return np.array([self.fusion_.score(*part) for part in parts.tolist()]), np.sort(unseen)
 
     def _scores(self, images: Images) -> Iterator[float]:
         return (compared[1] if compared else np.nan for compared in self._compared(images))
@@ -154,55 +234,62 @@ class ImageDetector(ImageEstimator):
     def _compared(self, images: Images) -> Iterator[tuple[Pixels, float, NDArray, int] | None]:
         """Yield each image's pixels, score, grid of patch distances and nearest good image."""
         runtime = self._runtime()
-        if self.backbone_revision_ is None and not Path(self.backbone).is_dir():
-            raise InputError(
-                f"The backbone's folder, {self.backbone}, is gone. Give its new place."
-            )
-        backbone = load_backbone(os.fspath(self.backbone), runtime, self.backbone_revision_)
-        if backbone.sha256 != self.backbone_sha256_:
-            raise InputError(
-                f"The weights of {self.backbone} are not those that the model was fitted with "
-                f"(SHA-256 {self.backbone_sha256_[:12]}...). Give that backbone, or fit again."
-            )
-        search = PatchSearch(self.bank_, runtime)
-        known = {mark: index for index, mark in enumerate(self.fingerprints_.tolist())}
+        backbone, search = self._fitted_backbone(runtime), PatchSearch(self.bank_, runtime)
+        known = {mark: index for index, mark in enumerate(self.image_bank_.fingerprints.tolist())}
+        widths = self.image_bank_.embeddings.shape[1], len(self.bank_.centre)
 
         def compare(index: int) -> tuple[Pixels, float, NDArray, int] | None:
             if (pixels := images.read(index, self.conversion_)) is None:
                 return None
             itself = known.get(fingerprint(pixels), -1)  # A good image is not its own neighbour.
             whole, patches = (part.half() for part in backbone.features(pixels))
+            if (len(whole), patches.shape[2]) != widths:
+                raise InputError(_MISMATCH)
             distances = search.distances(patches.flatten(0, 1), itself)
-            apart, nearest = self._nearest_whole(whole, itself)
-            score = self._joined(_worst(distances), apart)
+            apart, nearest = _blend_distance(self.image_bank_, whole, itself)
+            score = self.fusion_.score(self.bank_.image_distance(distances), apart)
             return pixels, score, distances.reshape(patches.shape[:2]), nearest
 
         return in_pieces(compare, len(images), runtime, "Scoring images")
 
-    def _nearest_whole(self, whole: torch.Tensor, without: int) -> tuple[float, int]:
-        """Give the cosine distance to the best blend of the nearest good images, and the nearest.
+    def _fitted_backbone(self, runtime: Runtime) -> Backbone:
+        name = self._backbone_name()
+        if self.backbone_revision_ is None and not Path(name).is_dir():
+            raise InputError(f"The backbone's folder, {name}, is gone. Give its new place.")
+        backbone = load_backbone(name, self.extraction_, runtime, self.backbone_revision_)
+        if backbone.sha256 != self.backbone_sha256_:
+            raise InputError(
+                f"The weights of {name} are not those that the model was fitted with "
+                f"(SHA-256 {self.backbone_sha256_[:12]}...). Give that backbone, or fit again."
+            )
+        if self.conversion_.width % backbone.stride or self.conversion_.height % backbone.stride:
+            raise InputError(_MISMATCH)
+        return backbone
 
-        A blend covers the gaps between good images, which are wide where they are few or varied.
-        """
-        gaps = torch.from_numpy(self.wholes_).float() - whole.cpu()
-        order = gaps.square().sum(1).argsort(stable=True)
-        nearest = order[order != without][:_BLENDED]
-        products = gaps[nearest].double() @ gaps[nearest].double().T
-        products.diagonal().add_(_BLEND_RIDGE * products.diagonal().mean() + 1e-12)
-        # The least squared length of a blend whose weights sum to 1.
-        least = 1 / torch.linalg.solve(products, products.new_ones(len(nearest))).sum()
-        return float(least) / 2, int(nearest[0])
 
-    def _joined(self, worst_patches: float, apart: float) -> float:
-        """Give a weighted geometric mean of the two distances, each over its typical value.
+def _blend_distance(bank: ImageBank, whole: torch.Tensor, without: int) -> tuple[float, int]:
+    """Give the cosine distance to the best blend of the nearest good images, and the nearest.
 
-        Where good images are nearly alike, a defect is a detail and patches lead. Where they
-        differ widely, so do their patches, and the image as a whole says more.
-        """
-        typical_patches, typical_apart = self.typical_
-        weight = min(0.1 + 2 * typical_apart, 0.5)
-        whole = max(apart / typical_apart, 0.25)  # A twin must not hide a small flaw.
-        return float((worst_patches / typical_patches) ** (1 - weight) * whole**weight)
+    A blend covers the gaps between good images, which are wide where they are few or varied.
+    """
+    gaps = torch.from_numpy(bank.embeddings).float() - whole.cpu()
+    order = gaps.square().sum(1).argsort(stable=True)
+    nearest = order[order != without][: bank.n_neighbors]
+    products = gaps[nearest].double() @ gaps[nearest].double().T
+    products.diagonal().add_(bank.ridge * products.diagonal().mean() + 1e-12)
+    # The least squared length of a blend whose weights sum to 1.
+    least = 1 / torch.linalg.solve(products, products.new_ones(len(nearest))).sum()
+    return float(least) / 2, int(nearest[0])
+
+
+def _fit_fusion(distances: Floats) -> ScoreFusion:
+    """Weigh the patch and image distances, given both for good images that were left out.
+
+    Where good images are nearly alike, a defect is a detail and patches lead. Where they differ
+    widely, so do their patches, and the image as a whole says more.
+    """
+    patch, image = np.median(distances, axis=0).clip(1e-6).tolist()
+    return ScoreFusion(patch, image, min(0.1 + 2 * image, 0.5), image_floor=0.25)
 
 
 def _describe(
@@ -216,7 +303,3 @@ def _describe(
             patches = torch.empty(len(pixels), *grid.shape, dtype=torch.half)
         wholes[index], patches[index] = whole, grid
     return wholes, patches.flatten(1, 2)
-
-
-def _worst(distances: NDArray[np.float32]) -> float:
-    return float(np.sort(distances)[-int(np.ceil(_WORST_SHARE * len(distances))) :].mean())

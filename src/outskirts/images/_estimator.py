@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 from sklearn.utils import Tags
@@ -14,10 +14,11 @@ from outskirts._core.calibration import alarm_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
 from outskirts._core.sampling import spread_sample
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import ANY_FLOAT, Rule, Shape
 from outskirts._core.validation import draw_seed, require_share
 from outskirts.images._runtime import Runtime
-from outskirts.images._source import Conversion, Images, Pixels
+from outskirts.images._source import Images, Pixels
+from outskirts.predictors import Conversion, Model
 
 Result = TypeVar("Result")
 
@@ -25,16 +26,22 @@ FEWEST_IMAGES = 4
 _TASKS_PER_THREAD = 8  # Between two reports of progress.
 
 
-class ImageEstimator(OutlierDetector):
+class ImageEstimator(Model, OutlierDetector):
     false_alarm_rate: float
     device: str
     precision: str
     random_state: Any
     n_jobs: int | None
 
+    conversion_: Conversion
+    fitted_indices_: Annotated[Indices, Shape("fitted")]
+    outlier_scores_: Annotated[Floats, Shape("fitted"), ANY_FLOAT]
+    calibration_scores_: Annotated[Floats, Shape("held out")]
+    offset_: Annotated[float, Rule(lambda model: model._rate())]  # Summaries quote the rate.
+
     def fit(self, X: Any, y: None = None) -> Self:
         """Learn from good images: a uint8 array, a list of images or paths, or a folder."""
-        rate = require_share("false_alarm_rate", self.false_alarm_rate, most=0.5)
+        rate = self._rate()
         runtime, seed = self._runtime(), draw_seed(self.random_state)
         images = Images.of(X)
         conversion, most = self._plan(images.survey(), runtime)
@@ -68,11 +75,6 @@ class ImageEstimator(OutlierDetector):
         labels = super().fit_predict(images)  # type: ignore[arg-type]
         return labels if len(labels) == len(images) else self.predict(images)
 
-    def check_stored(self) -> None:
-        require(isinstance(self.conversion_, Conversion), "the conversion")
-        require(isinstance(self.offset_, float) and np.isfinite(self.offset_), "the threshold")
-        require_array(self.calibration_scores_, np.float64, (None,), finite=True)
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "offset_")
 
@@ -80,6 +82,9 @@ class ImageEstimator(OutlierDetector):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
         return tags
+
+    def _rate(self) -> float:
+        return require_share("false_alarm_rate", self.false_alarm_rate, most=0.5)
 
     def _runtime(self) -> Runtime:
         return Runtime.choose(self.device, self.precision, self.n_jobs)

@@ -17,7 +17,6 @@ MOST_PIXELS = 80_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF")
 _ENDINGS = {end for end, name in Image.registered_extensions().items() if name in _FORMATS}
 _TOO_LARGE = f"over the limit of {MOST_PIXELS:,} pixels"
-_BACKDROP = (128, 128, 128, 255)  # Both black and white drawings show on it.
 
 
 class Unreadable(Exception):
@@ -64,14 +63,14 @@ def is_deep(image: Image.Image) -> bool:
     return image.mode[0] in "IF"
 
 
-def as_colour(image: Image.Image, white: float | None) -> Image.Image:
+def as_colour(image: Image.Image, white: float | None, grey: int) -> Image.Image:
     """Convert to 8-bit RGB. Pillow's own conversion would clip deep pixels, not scale them."""
     if is_deep(image):
         white = white or (1.0 if image.mode == "F" else 65535.0)
         levels = np.nan_to_num(np.asarray(image, np.float32)).clip(0, white) * (255 / white)
         image = Image.fromarray(levels.round().astype(np.uint8))
     elif image.has_transparency_data:
-        backdrop = Image.new("RGBA", image.size, _BACKDROP)
+        backdrop = Image.new("RGBA", image.size, (grey, grey, grey, 255))
         image = Image.alpha_composite(backdrop, image.convert("RGBA"))
     return image.convert("RGB")
 

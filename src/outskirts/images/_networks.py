@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from outskirts._core.validation import require_share
+from outskirts.predictors import BiasFreeArchitecture, ResNetArchitecture
 
 
 def base_channels(width: float) -> int:
@@ -14,9 +15,10 @@ def base_channels(width: float) -> int:
 class WideResNet(nn.Module):
     """WRN-`depth`-`width`. A first stride of 2 does the work at a quarter of the cost."""
 
-    def __init__(self, depth: int, width: float, stride: int, n_classes: int) -> None:
+    def __init__(self, architecture: ResNetArchitecture) -> None:
         super().__init__()
-        channels = [base_channels(width) * factor for factor in (1, 1, 2, 4)]
+        depth, stride = architecture.depth, architecture.stride
+        channels = [architecture.channels * factor for factor in (1, 1, 2, 4)]
         self.stem = nn.Conv2d(3, channels[0], 2 + stride, stride, 1, bias=False)
         self.stages = nn.ModuleList(
             nn.Sequential(
@@ -29,7 +31,7 @@ class WideResNet(nn.Module):
             for stage in range(3)
         )
         self.norm = nn.BatchNorm2d(channels[-1])
-        self.head = nn.Linear(channels[-1], n_classes)
+        self.head = nn.Linear(channels[-1], architecture.n_classes)
 
     def features(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Give what the image shows, and what each quarter of it looks like half-way through."""
@@ -66,21 +68,22 @@ class _Block(nn.Module):
 class BiasFreeNet(nn.Module):
     """Three convolutions. With a bias, SVDD could map every image to the centre."""
 
-    def __init__(self, width: float) -> None:
+    def __init__(self, architecture: BiasFreeArchitecture) -> None:
         super().__init__()
-        channels = [3, *(base_channels(width) * factor for factor in (1, 2, 4))]
+        channels = [3, *(architecture.channels * factor for factor in (1, 2, 4))]
+        self.grid = architecture.grid
         self.body = nn.Sequential()
         for inputs, outputs, kernel in zip(channels, channels[1:], (4, 3, 3), strict=False):
             self.body.append(nn.Conv2d(inputs, outputs, kernel, 2, 1, bias=False))
             self.body.append(nn.BatchNorm2d(outputs, affine=False))
-            self.body.append(nn.LeakyReLU(0.1, inplace=True))
-        self.layout = nn.Linear(16 * channels[-1], channels[-1], bias=False)
+            self.body.append(nn.LeakyReLU(architecture.slope, inplace=True))
+        self.layout = nn.Linear(self.grid**2 * channels[-1], channels[-1], bias=False)
 
     def forward(self, images: Tensor) -> Tensor:
         """Give two halves: where things are, and what is there wherever it is."""
         maps = self.body(images)
-        if maps.shape[2] != 4:
-            maps = functional.adaptive_avg_pool2d(maps, 4)
+        if maps.shape[2] != self.grid:
+            maps = functional.adaptive_avg_pool2d(maps, self.grid)
         places = _by_place(maps)
         return torch.cat([self.layout(places.flatten(1)), places.mean(1)], 1)
 

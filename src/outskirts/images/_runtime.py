@@ -14,6 +14,8 @@ from outskirts.images._source import Pixels
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+HALF_RANGE = 127.5
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -23,7 +25,7 @@ class Runtime:
 
     @classmethod
     def choose(cls, device: str, precision: str, n_jobs: int | None) -> Self:
-        if precision not in ("auto", "bfloat16", "float32"):
+        if not isinstance(precision, str) or precision not in ("auto", "bfloat16", "float32"):
             raise InputError(
                 f'precision must be "auto", "bfloat16" or "float32", not {precision!r}.'
             )
@@ -35,9 +37,9 @@ class Runtime:
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
 
-    def tensor(self, pixels: Pixels) -> torch.Tensor:
+    def tensor(self, pixels: Pixels, half_range: float = HALF_RANGE) -> torch.Tensor:
         """Give a stack of images as (N, 3, H, W), from -1 to 1."""
-        return torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2) / 127.5 - 1
+        return torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2) / half_range - 1
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Run tasks without gradients, each on one thread, so that `n_jobs` changes no result."""
@@ -69,11 +71,13 @@ def _keep_freed_memory() -> None:
 
 
 def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
+        if name == "auto":
+            name = "cuda" if torch.cuda.is_available() else "cpu"
+        probe = torch.zeros(1, device=name)
+        probe.cpu()  # "meta" takes tensors, but holds no values.
+        return probe.device
+    except (RuntimeError, AssertionError, ImportError, TypeError, ValueError) as error:
         raise InputError(f'The device {name!r} is not available. Try "auto" or "cpu".') from error
 
 

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require
 from outskirts.images._files import (
     Unreadable,
     as_colour,
@@ -21,10 +19,10 @@ from outskirts.images._files import (
     list_images,
     read_upright,
 )
+from outskirts.predictors import Conversion
 
 Pixels: TypeAlias = NDArray[np.uint8]
 
-LONGEST_SIDE = 2048  # Of what a network is given.
 _SURVEYED = 32
 _WHITES = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
 
@@ -33,26 +31,26 @@ class SkippedImageWarning(UserWarning):
     """Some files could not be read."""
 
 
-@dataclass(frozen=True)
-class Conversion:
-    """How every image, of any size or depth, becomes a network's input."""
-
-    width: int
-    height: int
-    white: float | None = None  # The level that is white in an image of over eight bits.
-
-    def apply(self, image: Image.Image) -> Pixels:
-        size = self.width, self.height
-        return np.array(as_colour(image, self.white).resize(size, Image.Resampling.BICUBIC))
-
-    def check_stored(self) -> None:
-        for side in self.width, self.height:
-            require(isinstance(side, int) and 0 < side <= LONGEST_SIDE, "the image size")
-        require(self.white is None or 0 < self.white < np.inf, "the white level")
-
-
 class Images:
-    """Arrays, Pillow images or files. Files that cannot be read gather in `skipped`."""
+    """Arrays, Pillow images or files, each read only when asked for.
+
+    Parameters
+    ----------
+    items : sequence
+        The images. `Images.of` also takes a folder, and checks what it is given.
+
+    Attributes
+    ----------
+    skipped : dict of int to str
+        The position of each file that could not be read, and why.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts.images import Images
+    >>> len(Images.of(np.zeros((2, 8, 8), np.uint8)))
+    2
+    """
 
     def __init__(self, items: Sequence[Any] | Pixels) -> None:
         self.items = items
@@ -93,8 +91,11 @@ class Images:
         shape = conversion.height, conversion.width, 3
         if isinstance(item, np.ndarray) and (item.dtype, item.shape) == (np.uint8, shape):
             return np.array(item, order="C")
-        image = self.open(index)
-        return None if image is None else conversion.apply(image)
+        if (image := self.open(index)) is None:
+            return None
+        colour = as_colour(image, conversion.white, conversion.backdrop)
+        size = conversion.width, conversion.height
+        return np.array(colour.resize(size, Image.Resampling.BICUBIC))
 
     def survey(self) -> Conversion:
         """Give the usual size, and the white level, of a few images from all over the input."""

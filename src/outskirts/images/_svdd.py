@@ -2,21 +2,20 @@
 
 from itertools import islice
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require_array
+from outskirts._core.schema import ANY_FLOAT, Has
 from outskirts._core.validation import require_count
 from outskirts.images._networks import BiasFreeNet, base_channels
 from outskirts.images._runtime import Runtime
 from outskirts.images._trained import TrainedEstimator
 from outskirts.images._training import Trainer, adamw
 from outskirts.images._whitening import whitening
+from outskirts.predictors import BiasFreeArchitecture, Hypersphere
 
 _PRETRAINING_RATE, _RATE = 3e-3, 1e-4
 _CROSS_WEIGHT = 0.02
@@ -27,11 +26,52 @@ _VARIATION: dict[str, Any] = {"shift": 0.12, "zoom": 0.15, "turn": 0.2}
 class MomentumSVDD(TrainedEstimator):
     """Train a small network to map good images near one centre, and flag those that land far off.
 
-    `pretrain=False` leaves out redundancy reduction, and `momentum=None` fixes the centre at its
-    start. docs/images.md describes the parameters.
+    Parameters
+    ----------
+    pretrain : bool, default=True
+        Whether to pretrain by redundancy reduction, and keep that loss on against collapse.
+    momentum : float or None, default=0.9
+        How slowly the centre follows each epoch's mean feature. None fixes it at its start.
+    pretrain_steps, steps : int, default=120 and 30
+        The batches of pretraining, and of drawing the features towards the centre.
+    width : float, default=2
+        The first layer has 16 times as many channels.
+    image_size : int, default=32
+        Images are resized to a square of this side, from 16 to 256.
+    batch_size : int, default=64
+        The images in each step of training.
+    max_images : int, default=6000
+        More good images than this are sampled.
+    false_alarm_rate, device, precision, random_state, n_jobs
+        As in `ImageDetector`.
+
+    Attributes
+    ----------
+    variance_kept_ : float
+        The features' variance after the SVDD stage over that before it. Near 0 is a collapse.
+    fitted_indices_, outlier_scores_, calibration_scores_, offset_
+        As in `ImageDetector`.
+
+    References
+    ----------
+    Ruff et al. (2018). Deep one-class classification.
+
+    Zbontar et al. (2021). Barlow Twins: self-supervised learning via redundancy reduction.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import MomentumSVDD
+    >>> good = np.random.default_rng(0).integers(100, 156, (12, 32, 32), np.uint8)
+    >>> model = MomentumSVDD(width=0.25, pretrain_steps=2, steps=2, batch_size=8).fit(good)
+    >>> model.score_samples(good[:3]).shape
+    (3,)
     """
 
-    centre_: NDArray[np.float32]
+    architecture_: Annotated[BiasFreeArchitecture, Has(n_features="features")]
+    hypersphere_: Annotated[Hypersphere, Has(n_features="features")]
+    variance_kept_: Annotated[float, ANY_FLOAT]
+    _centre: Tensor
     _spread_before: Tensor
 
     def __init__(
@@ -65,14 +105,11 @@ class MomentumSVDD(TrainedEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def check_stored(self) -> None:
-        super().check_stored()
-        size = 8 * base_channels(self.width)
-        require_array(self.centre_, np.float32, (size,), finite=True)
-        require_array(self.axes_, np.float32, (2, size // 2, size // 2), finite=True)
+    def _design(self) -> None:
+        self.architecture_ = BiasFreeArchitecture(base_channels(self.width), slope=0.1, grid=4)
 
     def _network(self) -> nn.Module:
-        return BiasFreeNet(self.width)
+        return BiasFreeNet(self.architecture_)
 
     def _train(self, trainer: Trainer) -> None:
         steps = require_count("steps", self.steps, least=0)
@@ -108,23 +145,24 @@ class MomentumSVDD(TrainedEstimator):
             return distance + _layout_redundancy(plain, varied) if self.pretrain else distance
 
         trainer.train(loss, steps, [adamw(weights, _RATE)], "Training")
-        self.centre_ = centre.place.cpu().numpy()
-        self._spread_before = spread.cpu()
+        self._centre, self._spread_before = centre.place.cpu(), spread.cpu()
 
     def _features(self, network: nn.Module, images: Tensor, runtime: Runtime) -> Tensor:
         with runtime.autocast():
             return network(images).float().cpu()
 
     def _summarise(self, features: Tensor) -> None:
-        halves = (features - torch.from_numpy(self.centre_)).chunk(2, 1)
-        self.axes_ = torch.stack([whitening(half, _RIDGE) for half in halves]).numpy()
+        halves = (features - self._centre).chunk(2, 1)
+        axes = torch.stack([whitening(half, _RIDGE) for half in halves])
+        self.hypersphere_ = Hypersphere(self._centre.numpy(), axes.numpy())
         self.variance_kept_ = float((features.var(0) / self._spread_before).mean())
-        del self._spread_before
+        del self._centre, self._spread_before
 
     def _distances(self, features: Tensor) -> Tensor:
         """Give the geometric mean of the two halves' Mahalanobis distances from the centre."""
-        halves = torch.stack((features - torch.from_numpy(self.centre_)).chunk(2, 1))
-        return (halves @ torch.from_numpy(self.axes_)).square().mean(2).prod(0) ** 0.25
+        centre, axes = map(torch.from_numpy, (self.hypersphere_.centre, self.hypersphere_.axes))
+        halves = torch.stack((features - centre).chunk(2, 1))
+        return (halves @ axes).square().mean(2).prod(0) ** 0.25
 
 
 class _Centre:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -10,14 +11,15 @@ from torch import Tensor, nn
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Rule
 from outskirts._core.validation import require_count
 from outskirts.images._estimator import FEWEST_IMAGES, ImageEstimator, in_pieces
-from outskirts.images._runtime import Runtime, torch_threads
-from outskirts.images._source import Conversion, Images, Pixels
+from outskirts.images._runtime import HALF_RANGE, Runtime, torch_threads
+from outskirts.images._source import Images, Pixels
 from outskirts.images._training import Trainer
+from outskirts.predictors import Conversion, NetworkWeights
 
-_LARGEST_SIDE = 256
+_SMALLEST_SIDE, _LARGEST_SIDE = 16, 256
 _MOST_HELD_OUT = _MOST_SUMMARISED = 1000
 _SCORED_TOGETHER = 32
 
@@ -27,17 +29,19 @@ class TrainedEstimator(ImageEstimator):
     batch_size: int
     max_images: int
 
-    def check_stored(self) -> None:
-        super().check_stored()
-        require(self.conversion_.width == self.conversion_.height <= _LARGEST_SIDE, "the size")
+    conversion_: Annotated[Conversion, Rule(lambda model: model._input_fits())]
+    weights_: Annotated[NetworkWeights, Rule(lambda model: model._weights_fit())]
+
+    def _input_fits(self) -> bool:
+        return _SMALLEST_SIDE <= self.conversion_.width == self.conversion_.height <= _LARGEST_SIDE
+
+    def _weights_fit(self) -> bool:
         with torch.device("meta"):  # Gives the shapes, and takes no memory.
-            wanted = self._network().state_dict()
-        require(self.weights_.keys() == wanted.keys(), "the network")
-        for name, tensor in wanted.items():
-            require_array(self.weights_[name], np.float32, (tensor.numel(),), finite=True)
+            wanted = {name: (t.numel(),) for name, t in self._network().state_dict().items()}
+        return wanted == {name: array.shape for name, array in self.weights_.tensors.items()}
 
     def _plan(self, usual: Conversion, runtime: Runtime) -> tuple[Conversion, int]:
-        side = require_size("image_size", self.image_size, _LARGEST_SIDE, least=16)
+        side = require_size("image_size", self.image_size, _LARGEST_SIDE, least=_SMALLEST_SIDE)
         require_count("batch_size", self.batch_size, least=2)
         most = require_count("max_images", self.max_images, FEWEST_IMAGES)
         return replace(usual, width=side, height=side), most
@@ -47,13 +51,13 @@ class TrainedEstimator(ImageEstimator):
     ) -> tuple[Floats, Indices]:
         held = np.clip(len(pixels) // 5, 2, _MOST_HELD_OUT)
         unseen, learnt = np.split(rng.permutation(len(pixels)), [held])
+        self._design()
         network = self._seeded_network(int(rng.integers(2**31)), runtime)
         trainer = Trainer(network, pixels[learnt], self.batch_size, runtime, rng)
         with torch_threads(runtime.threads):
             self._train(trainer)
-        self.weights_ = {
-            k: v.flatten().float().cpu().numpy() for k, v in network.state_dict().items()
-        }
+        tensors = {k: v.flatten().float().cpu().numpy() for k, v in network.state_dict().items()}
+        self.weights_ = NetworkWeights(tensors, HALF_RANGE, _SCORED_TOGETHER)
         network.eval()
         good = self._passed(
             lambda batch: self._features(network, batch, runtime),
@@ -68,7 +72,7 @@ class TrainedEstimator(ImageEstimator):
         runtime = self._runtime()
         network = self._seeded_network(0, runtime).eval()
         for name, tensor in network.state_dict().items():
-            tensor.copy_(torch.from_numpy(self.weights_[name]).view(tensor.shape))
+            tensor.copy_(torch.from_numpy(self.weights_.tensors[name]).view(tensor.shape))
 
         def scored(batch: Tensor) -> Tensor:
             return self._distances(self._features(network, batch, runtime))
@@ -80,17 +84,17 @@ class TrainedEstimator(ImageEstimator):
         self, work: Callable[[Tensor], Tensor], images: Images, runtime: Runtime
     ) -> Iterator[Tensor]:
         """Yield each image's row of `work`. Batches are padded, as their size affects rounding."""
-        side = self.conversion_.width
+        side, size = self.conversion_.width, self.weights_.batch_size
 
         def batch(number: int) -> Tensor:
-            pixels = np.zeros((_SCORED_TOGETHER, side, side, 3), np.uint8)
+            pixels = np.zeros((size, side, side, 3), np.uint8)
             indices = range(len(images))[number * len(pixels) :][: len(pixels)]
             for row, index in enumerate(indices):
                 if (image := images.read(index, self.conversion_)) is not None:
                     pixels[row] = image
-            return work(runtime.tensor(pixels))[: len(indices)]
+            return work(runtime.tensor(pixels, self.weights_.half_range))[: len(indices)]
 
-        count = -(-len(images) // _SCORED_TOGETHER)
+        count = -(-len(images) // size)
         return chain.from_iterable(in_pieces(batch, count, runtime, "Scoring images"))
 
     def _seeded_network(self, seed: int, runtime: Runtime) -> nn.Module:
@@ -98,6 +102,10 @@ class TrainedEstimator(ImageEstimator):
             torch.default_generator.manual_seed(seed)
             network = self._network()
         return network.to(runtime.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _design(self) -> None:
+        """Turn the parameters into `architecture_`, and whatever else precedes training."""
+        raise NotImplementedError
 
     def _network(self) -> nn.Module:
         raise NotImplementedError

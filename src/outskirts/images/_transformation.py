@@ -2,22 +2,22 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Has
 from outskirts._core.validation import require_count
 from outskirts.images._networks import WideResNet, base_channels
 from outskirts.images._runtime import Runtime
 from outskirts.images._trained import TrainedEstimator, require_size
 from outskirts.images._training import FilterMuon, Trainer, adamw
 from outskirts.images._whitening import whitening
+from outskirts.predictors import ResNetArchitecture, TransformationCentres, Transformations
 
 _FILTER_RATE, _RATE = 0.04, 0.005
 _RIDGE = 0.1
@@ -49,13 +49,48 @@ PRESETS = {
 class TransformationNet(TrainedEstimator):
     """Flag images whose transformed copies are unlike the good images' copies.
 
-    `transformations`, `depth`, `width` and `steps` come from the `preset` unless they are given.
-    docs/images.md describes the parameters.
+    Parameters
+    ----------
+    preset : {"cpu", "full"}, default="cpu"
+        Sets the next four, unless they are given. "cpu" is WRN-10-2 at half resolution, with 4
+        transformations and 1,200 steps. "full" is WRN-16-4, with 72 and 20,000.
+    transformations : int, optional
+        4 quarter turns; 12 or 36 with shifts; 8, 24 or 72 with mirroring too.
+    depth : int, optional
+        The Wide ResNet's layers: 10, 16, 22, 28, 34 or 40.
+    width : float, optional
+        The first layer has 16 times as many channels.
+    steps : int, optional
+        The batches of training.
+    image_size, batch_size, max_images
+        As in `MomentumSVDD`.
+    false_alarm_rate, device, precision, random_state, n_jobs
+        As in `ImageDetector`.
+
+    Attributes
+    ----------
+    fitted_indices_, outlier_scores_, calibration_scores_, offset_
+        As in `ImageDetector`.
+
+    References
+    ----------
+    Golan and El-Yaniv (2018). Deep anomaly detection using geometric transformations.
+
+    Zagoruyko and Komodakis (2016). Wide residual networks.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import TransformationNet
+    >>> good = np.random.default_rng(0).integers(100, 156, (12, 32, 32), np.uint8)
+    >>> model = TransformationNet(width=0.25, steps=2, batch_size=8).fit(good)
+    >>> model.score_samples(good[:3]).shape
+    (3,)
     """
 
-    origin_: NDArray[np.float32]
-    axes_: list[NDArray[np.float32]]
-    centres_: list[NDArray[np.float32]]
+    architecture_: Annotated[ResNetArchitecture, Has(n_classes="copies", n_features="features")]
+    transformations_: Annotated[Transformations, Has(n_copies="copies")]
+    centres_: Annotated[TransformationCentres, Has(n_copies="copies", n_features="features")]
 
     def __init__(
         self,
@@ -88,16 +123,6 @@ class TransformationNet(TrainedEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def check_stored(self) -> None:
-        super().check_stored()
-        recipe = self._recipe()
-        count, channels = recipe.transformations, base_channels(recipe.width)
-        require(len(self.axes_) == len(self.centres_) == 2, "the centres")
-        require_array(self.origin_, np.float32, (12 * channels,), finite=True)
-        for level, size in enumerate((4 * channels, 8 * channels)):
-            require_array(self.axes_[level], np.float32, (count, size, size), finite=True)
-            require_array(self.centres_[level], np.float32, (count, 1, size), finite=True)
-
     def _recipe(self) -> Recipe:
         if self.preset not in PRESETS:
             raise InputError(f'preset must be "cpu" or "full", not {self.preset!r}.')
@@ -112,15 +137,22 @@ class TransformationNet(TrainedEstimator):
         require_count("steps", recipe.steps)
         return recipe
 
-    def _network(self) -> nn.Module:
-        recipe = self._recipe()
-        return WideResNet(recipe.depth, recipe.width, recipe.stride, recipe.transformations)
-
-    def _train(self, trainer: Trainer) -> None:
+    def _design(self) -> None:
         recipe = self._recipe()
         kinds = TRANSFORMATIONS[recipe.transformations]
+        mirrored, shifts, turns = map(np.array, zip(*kinds, strict=True))
+        self.transformations_ = Transformations(mirrored, shifts, turns, shift_parts=4)
+        self.architecture_ = ResNetArchitecture(
+            base_channels(recipe.width), recipe.depth, recipe.stride, len(kinds)
+        )
+
+    def _network(self) -> nn.Module:
+        return WideResNet(self.architecture_)
+
+    def _train(self, trainer: Trainer) -> None:
+        recipe, kinds = self._recipe(), self.transformations_.each()
         # A random change must not pass for one of the transformations.
-        mirrors, shifts, _ = kinds[-1]
+        mirrors, shifts, *_ = kinds[-1]
         reach = 0.12 if any(shifts) else 0.25
 
         def loss(images: Tensor) -> Tensor:
@@ -143,7 +175,7 @@ class TransformationNet(TrainedEstimator):
         """Give (image, transformation, feature), with the two levels' features side by side."""
         copies = (
             transformed(images, *kind).contiguous(memory_format=torch.channels_last)
-            for kind in TRANSFORMATIONS[self._recipe().transformations]
+            for kind in self.transformations_.each()
         )
         with runtime.autocast():
             return torch.stack([torch.cat(network.features(c), 1) for c in copies], 1).float().cpu()
@@ -152,17 +184,21 @@ class TransformationNet(TrainedEstimator):
         # The last level is compared by what sets the transformations apart, so its mean goes.
         origin = features.mean((0, 1))
         origin[len(origin) // 3 :] = 0
-        self.origin_, self.axes_, self.centres_ = origin.numpy(), [], []
+        stored = []
         for level in _levels(features - origin):
             centres = level.mean(1, keepdim=True)
             axes = torch.stack([whitening(rows, _RIDGE) for rows in level - centres])
-            self.axes_.append(axes.numpy())
-            self.centres_.append((centres @ axes).numpy())
+            stored += [axes.numpy(), (centres @ axes).numpy()]
+        self.centres_ = TransformationCentres(origin.numpy(), *stored)
 
     def _distances(self, features: Tensor) -> Tensor:
         """Give the geometric mean, over the levels, of the copies' cosine distances to centres."""
-        levels, distances = _levels(features - torch.from_numpy(self.origin_)), []
-        for level, *stored in zip(levels, self.axes_, self.centres_, strict=True):
+        good, distances = self.centres_, []
+        last, middle = _levels(features - torch.from_numpy(good.origin))
+        for level, stored in (
+            (last, (good.last_axes, good.last_centres)),
+            (middle, (good.middle_axes, good.middle_centres)),
+        ):
             axes, centres = map(torch.from_numpy, stored)
             # Unlike 1 - cosine, this keeps its digits at small angles.
             gaps = functional.normalize(level @ axes, dim=2) - functional.normalize(centres, dim=2)
@@ -170,13 +206,16 @@ class TransformationNet(TrainedEstimator):
         return torch.stack(distances).prod(0).sqrt()
 
 
-def transformed(images: Tensor, mirrored: bool, shift: tuple[int, ...], turns: int) -> Tensor:
+def transformed(
+    images: Tensor, mirrored: bool, shift: tuple[int, ...], turns: int, shift_parts: int
+) -> Tensor:
     if mirrored:
         images = images.flip(3)
     if any(shift):
         side = images.shape[2]
-        left, top = (side // 4 * (1 + quarters) for quarters in shift)
-        padded = functional.pad(images, [side // 4] * 4, "reflect")
+        step = side // shift_parts
+        left, top = (step * (1 + direction) for direction in shift)
+        padded = functional.pad(images, [step] * 4, "reflect")
         images = padded[:, :, top : top + side, left : left + side]
     return images.rot90(turns, (2, 3))
 
