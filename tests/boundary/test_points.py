@@ -78,7 +78,7 @@ def test_thinning_changes_nothing(width, size, radius):
 
 
 def test_cell_leaders_across_blocks(monkeypatch):
-    monkeypatch.setattr("outskirts.boundary._rows._HASHED_ROWS", 70)
+    monkeypatch.setattr("outskirts.preprocessing.grid._HASHED_ROWS", 70)
     points = cloud("normal", 1000, 2, 0)
     _, first, cell = np.unique(points // 0.5, axis=0, return_index=True, return_inverse=True)
     assert_array_equal(cell_leaders(points, np.full(2, 0.5)), first[cell])

@@ -11,7 +11,7 @@ from outskirts import BackgroundBase, InputError, load, save
 def short_memory(request, monkeypatch):
     """Forget rows early, so that small inputs take the paths of long streams."""
     if "late" not in request.node.name:
-        monkeypatch.setattr("outskirts.boundary._base.window_rows", lambda points: 50)
+        monkeypatch.setattr("outskirts.boundary._state.window_rows", lambda points: 50)
         monkeypatch.setattr("outskirts.boundary._drawing._COVER_ROWS", 400)
 
 
@@ -49,7 +49,7 @@ def test_the_state_stops_growing():
     rng, sizes = np.random.default_rng(0), []
     model = BackgroundBase(0.1, detector=None)
     for _ in range(20):
-        sizes.append(len(model.partial_fit(rng.random((20_000, 2))).base_.sketch.points))
+        sizes.append(len(model.partial_fit(rng.random((20_000, 2))).sketch.points))
     assert sizes[-1] < 1.5 * sizes[4] < 4000
 
 

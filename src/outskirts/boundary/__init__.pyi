@@ -1,11 +1,11 @@
 from ._background_base import BackgroundBase as BackgroundBase
-from ._base import Base as Base
-from ._base import Settings as Settings
 from ._classifier import BasePointClassifier as BasePointClassifier
 from ._export import check_shape_format as check_shape_format
 from ._export import write_shape as write_shape
 from ._functions import alpha_points as alpha_points
 from ._functions import hull_points as hull_points
 from ._ibbe import IBBE as IBBE
-from ._survey import Piece as Piece
+from ._state import Settings as Settings
+from ._state import extend as extend
+from ._state import fit_state as fit_state
 from ._survey import Survey as Survey

@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,20 +11,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
-from outskirts._core.stored import require
+from outskirts._core.schema import Has, Rule
 from outskirts._core.validation import draw_seed, validate_points
 from outskirts.boundary import _export
-from outskirts.boundary._base import Base, Settings
-from outskirts.boundary._regions import Region
+from outskirts.boundary._state import Settings, extend, fit_state, join
+from outskirts.predictors import BoundaryState, Region, Sketch, TableModel
 
 _NOT_SAVED = "not saved: "
 
 
-class RegionEstimator(OutlierMixin, BaseEstimator):
+class RegionEstimator(TableModel, OutlierMixin, BaseEstimator):
     """What follows from a region: a subclass gives `region()`, with the size of its unit."""
 
     n_jobs: int | None
-    offset_: float
+    offset_ = 0.0
 
     def contains(self, X: ArrayLike) -> Mask:
         """Tell for each row whether it lies in the region."""
@@ -42,7 +42,7 @@ class RegionEstimator(OutlierMixin, BaseEstimator):
         return 0.0 - unit * region.distance(points, self.n_jobs)
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        return self.score_samples(X) - self.offset_
+        return self.score_samples(X)
 
     def region(self) -> tuple[Region, float]:
         raise NotImplementedError
@@ -56,6 +56,8 @@ class BackgroundBase(RegionEstimator):
     row, or an outlier detector, whose `fit_predict` is then obeyed. `max_points` caps the base:
     "auto" means 2,000 above three columns and no cap below, and None means no cap.
     """
+
+    state_: Annotated[BoundaryState, Has(width="columns"), Rule(lambda m: m.state_.sketch)]
 
     def __init__(
         self,
@@ -74,14 +76,16 @@ class BackgroundBase(RegionEstimator):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Remove anomalies, then roll the ball around the rest."""
-        return self.adopt(Base.fit(validate_points(self, X), self.settings()))
+        self.state_ = fit_state(validate_points(self, X), self.settings())
+        return self
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
         """Fold in more rows, which are numbered after those already seen."""
-        if not hasattr(self, "base_"):
+        if not hasattr(self, "state_"):
             return self.fit(X)
         points = validate_points(self, X, reset=False)
-        return self.adopt(self.base_.extended(points, self.settings()))
+        self.state_ = extend(self.state_, points, self.settings())
+        return self
 
     def merge(self, other: "BackgroundBase") -> Self:
         """Fold in another fitted model, whose rows are numbered after this one's."""
@@ -92,35 +96,76 @@ class BackgroundBase(RegionEstimator):
         names = [list(getattr(model, "feature_names_in_", ())) for model in (self, other)]
         if self.n_features_in_ != other.n_features_in_ or (all(names) and names[0] != names[1]):
             raise InputError("Two bases can be merged only if their columns are the same.")
-        return self.adopt(self.base_.merged(other.base_, self.n_jobs))
+        self.state_ = join(self.state_, other.state_, self.n_jobs)
+        return self
 
     def to_geojson(self) -> dict[str, Any]:
         """Give a region in two columns as a GeoJSON geometry, holes included."""
-        check_is_fitted(self)
-        return _export.geometry(self.base_.sketch)
+        return _export.geometry(self.sketch)
 
     def to_mesh(self) -> tuple[Floats, Indices]:
         """Give the vertices and triangles of a region in three columns."""
-        check_is_fitted(self)
-        return _export.mesh(self.base_.sketch)
+        return _export.mesh(self.sketch)
 
     def write_shape(self, path: str | PathLike[str]) -> None:
         """Write the region as .geojson for two columns, or as .obj or .ply for three."""
-        check_is_fitted(self)
-        _export.write_shape(self.base_.sketch, Path(path))
+        _export.write_shape(self.sketch, Path(path))
 
-    def adopt(self, base: Base) -> Self:
-        """Become the estimator of a base that was fitted with these settings."""
-        sketch, plan = base.sketch, base.sketch.plan
-        self.base_, self.offset_ = base, 0.0
-        self.n_features_in_ = sketch.points.shape[1]
-        self.base_indices_, self.base_points_ = base.base_indices, base.base_points
-        self.outlier_indices_, self.n_outliers_ = base.outliers, base.n_outliers
-        self.n_samples_seen_ = base.n_rows
-        self.radius_, self.scale_ = plan.radius * plan.unit, plan.scale / plan.unit
-        self.exact_, self.tolerance_ = sketch.exact, sketch.data_tolerance
-        self.dimension_, self.volume_ = sketch.region.space.rank, sketch.volume
-        return self
+    @property
+    def sketch(self) -> Sketch:
+        check_is_fitted(self)
+        assert self.state_.sketch
+        return self.state_.sketch
+
+    @property
+    def base_indices_(self) -> Indices:
+        return self.sketch.indices[self.sketch.is_base]
+
+    @property
+    def base_points_(self) -> Floats:
+        return self.sketch.points[self.sketch.is_base]
+
+    @property
+    def outlier_indices_(self) -> Indices:
+        return self.state_.outliers
+
+    @property
+    def n_outliers_(self) -> int:
+        return self.state_.n_outliers
+
+    @property
+    def n_samples_seen_(self) -> int:
+        return self.state_.n_rows
+
+    @property
+    def radius_(self) -> float:
+        return self.sketch.plan.radius * self.sketch.plan.unit
+
+    @property
+    def scale_(self) -> Floats:
+        return self.sketch.plan.scale / self.sketch.plan.unit
+
+    @property
+    def exact_(self) -> bool:
+        return self.sketch.exact
+
+    @property
+    def tolerance_(self) -> float:
+        return self.sketch.data_tolerance
+
+    @property
+    def dimension_(self) -> int:
+        return self.sketch.region.space.rank
+
+    @property
+    def volume_(self) -> float:
+        return self.sketch.volume
+
+    def stored_parameters(self) -> dict[str, Any]:
+        parameters, kind = super().stored_parameters(), type(self.detector)
+        if hasattr(kind, "fit_predict") and not kind.__module__.startswith("outskirts."):
+            parameters["detector"] = _NOT_SAVED + kind.__name__
+        return parameters
 
     def settings(self) -> Settings:
         detector = self.detector
@@ -138,19 +183,8 @@ class BackgroundBase(RegionEstimator):
         seed = draw_seed(self.random_state)
         return Settings(self.radius, self.max_points, detector, seed, self.n_jobs)
 
-    def stored_state(self) -> dict[str, Any]:
-        state = self.get_params(deep=False)
-        kind = type(self.detector)
-        if hasattr(kind, "fit_predict") and not kind.__module__.startswith("outskirts."):
-            state["detector"] = _NOT_SAVED + kind.__name__
-        return state | {k: v for k, v in vars(self).items() if k in ("base_", "feature_names_in_")}
-
-    def check_stored(self) -> None:
-        require(isinstance(self.base_, Base), "the base")
-        self.adopt(self.base_)
-
     def _flags(self, points: Floats) -> Mask:
         return np.asarray(clone(self.detector, safe=False).fit_predict(points)) == -1
 
     def region(self) -> tuple[Region, float]:
-        return self.base_.sketch.region, self.base_.sketch.plan.unit
+        return self.sketch.region, self.sketch.plan.unit

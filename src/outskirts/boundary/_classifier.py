@@ -1,6 +1,6 @@
 """Classify by one background base for each class."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,24 +8,24 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from outskirts._core.arrays import Floats, Mask
+from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
 from outskirts._core.sampling import some_rows
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import Has, Range, Shape
 from outskirts._core.validation import validate_points
 from outskirts.boundary._background_base import BackgroundBase
 from outskirts.boundary._ibbe import IBBE
-from outskirts.boundary._plan import Plan
-from outskirts.boundary._regions import Region
-from outskirts.boundary._sketch import Sketch
+from outskirts.boundary._plan import choose_plan
+from outskirts.boundary._sketch import draw_sketch
 from outskirts.neighbors import NeighborIndex
+from outskirts.predictors import Region, Sketch, TableModel
 from outskirts.preprocessing.repeats import distinct_rows
 from outskirts.preprocessing.scaling import robust_scale, scaled
 
 _SAMPLE_ROWS, _NEIGHBOURS = 256, 7
 
 
-class BasePointClassifier(ClassifierMixin, BaseEstimator):
+class BasePointClassifier(TableModel, ClassifierMixin, BaseEstimator):
     """Give a row the class whose region holds it, or else the nearest.
 
     Where regions overlap, the class whose rows lie densest there wins. `base` is an unfitted
@@ -33,6 +33,17 @@ class BasePointClassifier(ClassifierMixin, BaseEstimator):
     spread. A row is novel when it is farther from every region than `margin` times that class's
     usual gap between rows, and `predict` then gives `novel_label`, if that is set.
     """
+
+    classes_: Annotated[NDArray[Any], Shape("classes")]
+    centre_: Annotated[Floats, Shape("columns")]
+    scale_: Annotated[Floats, Shape("columns"), Range(above=0)]
+    regions_: Annotated[tuple[Annotated[Region, Has(width="columns")], ...], Shape("classes")]
+    samples_: Annotated[
+        tuple[Annotated[NeighborIndex, Has(width="columns")], ...], Shape("classes")
+    ]
+    class_counts_: Annotated[Indices, Shape("classes"), Range(least=1)]
+    gaps_: Annotated[Floats, Shape("classes")]
+    base_indices_: Annotated[Indices, Shape("rows")]
 
     def __init__(
         self,
@@ -66,7 +77,7 @@ class BasePointClassifier(ClassifierMixin, BaseEstimator):
             bases.append(rows[sketch.indices[sketch.is_base]])
             samples.append(NeighborIndex(some_rows(kept, _SAMPLE_ROWS)))
             counts.append(len(kept))
-        self.regions_, self.samples_, self.class_counts_ = regions, samples, np.array(counts)
+        self.regions_, self.class_counts_ = tuple(regions), np.array(counts)
         self.base_indices_ = np.sort(np.concatenate(bases))
         self.gaps_ = np.array([_usual_gap(sample.points) for sample in samples])
         # Samples serve only to settle overlaps, so a class that shows none keeps a token one.
@@ -74,6 +85,7 @@ class BasePointClassifier(ClassifierMixin, BaseEstimator):
         inside = np.column_stack([region.contains(probes, self.n_jobs) for region in regions])
         for label in np.flatnonzero(~inside[inside.sum(axis=1) > 1].any(axis=0)).tolist():
             samples[label] = NeighborIndex(some_rows(samples[label].points, _NEIGHBOURS))
+        self.samples_ = tuple(samples)
         return self
 
     def distances(self, X: ArrayLike) -> Floats:
@@ -98,22 +110,12 @@ class BasePointClassifier(ClassifierMixin, BaseEstimator):
         labels = np.array(names, dtype=object if mixed else None)
         return labels[np.where(self._novel(distances), -1, chosen)]
 
-    def check_stored(self) -> None:
-        count, width = len(self.classes_), self.n_features_in_
-        require(count and len(self.regions_) == len(self.samples_) == count, "the classes")
-        for region, sample in zip(self.regions_, self.samples_, strict=True):
-            require(isinstance(region, Region) and len(region.space.scale) == width, "a region")
-            require(isinstance(sample, NeighborIndex), "a sample")
-        for array, size in ((self.centre_, width), (self.scale_, width), (self.gaps_, count)):
-            require_array(array, np.float64, (size,), finite=True)
-        require_array(self.class_counts_, np.int64, (count,))
-
     def _draw(self, points: Floats) -> tuple[Sketch, Floats]:
         """Give one class's sketch, and the rows that are not anomalies."""
         base = BackgroundBase() if self.base is None else self.base
         if isinstance(base, IBBE):
             kept, rows = points, clone(base).fit(points).base_indices_
-            plan = Plan.choose(points, np.inf, None)
+            plan = choose_plan(points, np.inf, None)
         elif isinstance(base, BackgroundBase):
             settings = clone(base).set_params(n_jobs=self.n_jobs).settings()
             rows = np.flatnonzero(~settings.anomalies(points))
@@ -121,7 +123,7 @@ class BasePointClassifier(ClassifierMixin, BaseEstimator):
             plan = settings.plan(kept, scale=np.ones(points.shape[1]))
         else:
             raise InputError(f"base must be a BackgroundBase or an IBBE, not {base!r}.")
-        return Sketch.draw(plan, points[rows], rows, n_jobs=self.n_jobs), kept
+        return draw_sketch(plan, points[rows], rows, n_jobs=self.n_jobs), kept
 
     def _scaled(self, X: ArrayLike) -> Floats:
         return scaled(validate_points(self, X, reset=False), self.centre_, self.scale_)

@@ -6,13 +6,13 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.sampling import some_rows, spread_sample
-from outskirts.boundary._alpha import TIE, AlphaShape
 from outskirts.boundary._groups import split_groups
-from outskirts.boundary._hull import Hull, exact_vertices, greedy_vertices
-from outskirts.boundary._regions import CarvedHull, Hulls
+from outskirts.boundary._hull import exact_vertices, greedy_vertices
 from outskirts.boundary._thinning import may_be_touched
 from outskirts.boundary._witness import find_witnesses
 from outskirts.neighbors import NeighborIndex
+from outskirts.predictors import AlphaShape, CarvedHull, Hull, Hulls
+from outskirts.predictors._alpha_shape import TIE
 from outskirts.preprocessing.repeats import distinct_rows
 
 _MOST_GROUPS = 32

@@ -10,8 +10,7 @@ import numpy as np
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
 from outskirts._core.files import atomic_path
-from outskirts.boundary._alpha import AlphaShape
-from outskirts.boundary._sketch import Sketch
+from outskirts.predictors import AlphaShape, Sketch
 from outskirts.preprocessing.repeats import distinct_rows
 
 _SUFFIXES = {2: (".geojson", ".json"), 3: (".obj", ".ply")}

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from outskirts._core.arrays import Indices
 from outskirts._core.validation import as_points
 from outskirts.boundary._hull import exact_vertices
-from outskirts.boundary._plan import Plan
-from outskirts.boundary._sketch import Sketch
+from outskirts.boundary._plan import choose_plan
+from outskirts.boundary._sketch import draw_sketch
 
 
 def alpha_points(X: ArrayLike, radius: float, n_jobs: int | None = None) -> Indices:
@@ -17,8 +17,8 @@ def alpha_points(X: ArrayLike, radius: float, n_jobs: int | None = None) -> Indi
     large inputs a row that only just qualifies can be missed.
     """
     points = as_points(X)
-    plan = Plan.choose(points, radius, None, n_jobs)
-    sketch = Sketch.draw(plan, points, np.arange(len(points)), n_jobs=n_jobs)
+    plan = choose_plan(points, radius, None, n_jobs)
+    sketch = draw_sketch(plan, points, np.arange(len(points)), n_jobs=n_jobs)
     return sketch.indices[sketch.is_base]
 
 

@@ -1,23 +1,19 @@
 """Convex hulls in any number of columns: exact vertices, or a greedy few and a true tolerance."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from outskirts._core import progress
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.sampling import some_rows
-from outskirts._core.stored import require, require_array
-from outskirts._core.threads import map_ranges
-from outskirts._kernels.convex import hull_distances
 from outskirts._kernels.rows import mark_beyond_planes
-from outskirts.boundary._space import Space
+from outskirts.boundary._space import fit_space
+from outskirts.predictors._hulls import distances_from_hull
 from outskirts.preprocessing.repeats import distinct_rows
 from outskirts.preprocessing.scaling import lengths
 
 _PRECISION = 1e-12  # Of a distance, beside the size of the hull.
-_ON_FACE = 1e-7  # Where many rows share a face, a distance can be this far off.
 _BAND = 1e3
 _MOST_FACET_COLUMNS = 4  # Up to here Qhull is the quicker way, once inner rows are gone.
 _MOST_FILTERED_COLUMNS = 5  # Beyond, even a small inner hull has too many facets to test.
@@ -25,45 +21,11 @@ _MOST_CHECKED_VERTICES = 4096
 _LEVEL_STEP = 0.9  # The greedy choice takes any row this near to being the farthest.
 
 
-@dataclass(frozen=True, eq=False)
-class Hull:
-    """Everything within `tolerance` of the hull of some vertices."""
-
-    centre: Floats
-    vertices: Floats  # Less the centre, outermost first.
-    tolerance: float
-
-    @classmethod
-    def around(cls, vertices: Floats, tolerance: float) -> Self:
-        centre = vertices.mean(axis=0)
-        offsets = vertices - centre
-        return cls(centre, offsets[np.argsort(-lengths(offsets))], tolerance)
-
-    def distance(self, queries: Floats, enough: float, n_jobs: int | None) -> Floats:
-        offsets, ranges = queries - self.centre, abs(self.vertices).max(axis=0)
-        if self.tolerance:
-            near = self.tolerance * (1 + 1e-8) + _ON_FACE * ranges.max()
-            return np.maximum(
-                _distances(self.vertices, offsets, near, near + enough, n_jobs) - near, 0
-            )
-        # Membership does not depend on units, so it is settled with every column alike.
-        ranges = np.maximum(ranges, _PRECISION * ranges.max() or _PRECISION)
-        found = _distances(self.vertices / ranges, offsets / ranges, _ON_FACE, _ON_FACE, n_jobs)
-        outside, distances = found > _ON_FACE, np.zeros(len(queries))
-        distances[outside] = _distances(self.vertices, offsets[outside], 0, enough, n_jobs)
-        return distances
-
-    def check_stored(self) -> None:
-        require_array(self.centre, np.float64, (None,), finite=True)
-        require_array(self.vertices, np.float64, (None, len(self.centre)), finite=True)
-        require(self.vertices.size and isinstance(self.tolerance, float), "a hull")
-
-
 def exact_vertices(
     points: Floats, most: float = np.inf, n_jobs: int | None = None
 ) -> Indices | None:
     """Give the hull's vertices in order, or None once there are clearly more than `most`."""
-    coordinates = Space.fit(points).place(points, n_jobs)[0]
+    coordinates = fit_space(points).place(points, n_jobs)[0]
     if max(coordinates.max(), -coordinates.min()) <= _BAND**2:
         return _vertices(coordinates, most, n_jobs)
     # Beside a very far row the others would blur into one. So each band of distances is judged
@@ -157,29 +119,11 @@ class _GreedySearch:
 
     def _measure(self, rows: Indices, enough: float) -> Floats:
         accept = max(self.near, enough - self.slack[rows].max())
-        found = _distances(self.points[self.chosen], self.points[rows], accept, np.inf, self.n_jobs)
+        found = distances_from_hull(
+            self.points[self.chosen], self.points[rows], accept, np.inf, self.n_jobs
+        )
         self.bounds[rows] = np.minimum(self.bounds[rows], found)
         return self.bounds[rows] + self.slack[rows]
-
-
-def _distances(
-    vertices: Floats,
-    queries: Floats,
-    accept: float,
-    reject: float,
-    n_jobs: int | None,
-    skip: Indices | None = None,
-) -> Floats:
-    by_column, out = np.array(vertices.T, order="C"), np.empty(len(queries))
-    skipped = np.full(len(queries), -1) if skip is None else skip
-
-    def measure(a: int, b: int) -> None:
-        hull_distances(
-            by_column, queries[a:b], skipped[a:b], float(accept), float(reject), out[a:b]
-        )
-
-    map_ranges(measure, len(queries), n_jobs, grain=1 + 2048 // len(by_column) ** 2)
-    return out
 
 
 def _from_outside_in(
@@ -191,7 +135,7 @@ def _from_outside_in(
     while done < len(order):
         progress.step(f"Finding the hull: {done / len(order):.0%}")
         batch = order[done : done + done // 2]
-        outside = _distances(points[kept], points[batch], near, near, n_jobs) > near
+        outside = distances_from_hull(points[kept], points[batch], near, near, n_jobs) > near
         kept, done = np.append(kept, batch[outside]), done + len(batch)
         if len(kept) > 2 * most and len(kept := _prune(points, kept, near, n_jobs)) > 1.5 * most:
             return None
@@ -201,11 +145,13 @@ def _from_outside_in(
 def _prune(points: Floats, rows: Indices, near: float, n_jobs: int | None) -> Indices:
     """Keep the rows that lie outside the hull of the others."""
     vertices = points[rows]
-    needed = _distances(vertices, vertices, near, near, n_jobs, np.arange(len(rows))) > near
+    needed = (
+        distances_from_hull(vertices, vertices, near, near, n_jobs, np.arange(len(rows))) > near
+    )
     needed[0] |= not needed.any()
     # Two rows a hair apart each look needless beside the other, and one of them must return.
     while len(gone := np.flatnonzero(~needed)):
-        gaps = _distances(vertices[needed], vertices[gone], 8 * near, np.inf, n_jobs)
+        gaps = distances_from_hull(vertices[needed], vertices[gone], 8 * near, np.inf, n_jobs)
         if gaps.max() <= 8 * near:
             break
         needed[gone[gaps.argmax()]] = True

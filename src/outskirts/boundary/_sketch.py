@@ -1,14 +1,11 @@
-"""A base, with just enough other rows that more can be folded in."""
+"""Draw a base, with just enough other rows that more can be folded in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
 from outskirts._core import progress
-from outskirts._core.arrays import Floats, Indices, Mask
-from outskirts._core.stored import require, require_array
+from outskirts._core.arrays import Floats, Indices
 from outskirts.boundary._drawing import (
     Drawing,
     draw_alpha_shape,
@@ -18,9 +15,8 @@ from outskirts.boundary._drawing import (
     fill_up,
 )
 from outskirts.boundary._hull import greedy_vertices
-from outskirts.boundary._plan import MOST_SHAPE_COLUMNS, Plan
-from outskirts.boundary._regions import Region
-from outskirts.boundary._space import Space
+from outskirts.boundary._plan import MOST_SHAPE_COLUMNS, base_cap, plan_space
+from outskirts.predictors import Plan, Region, Sketch, Space
 from outskirts.preprocessing.grid import cell_leaders
 from outskirts.preprocessing.repeats import distinct_rows
 from outskirts.preprocessing.scaling import bounds
@@ -28,96 +24,61 @@ from outskirts.preprocessing.scaling import bounds
 _MOST_FLAT_ROWS = 65_536
 
 
-@dataclass(frozen=True, eq=False)
-class Sketch:
-    plan: Plan
-    region: Region
-    points: Floats  # The remembered rows, bit for bit, in the order of `indices`.
-    indices: Indices
-    is_base: Mask
-    group: Indices  # See `Drawing`.
-    slack: Floats
-    volume: float
-    tolerance: float  # In scaled units.
-    exact: bool  # The base is proved to be that of every row folded in.
-    lossless: bool  # No forgotten row could matter to a base drawn by this plan in this space.
-    whole: bool  # No distinct row is forgotten.
+def draw_sketch(
+    plan: Plan,
+    points: Floats,
+    indices: Indices,
+    earlier: Sequence[Sketch] = (),
+    n_jobs: int | None = None,
+) -> Sketch:
+    """Draw the base of new rows, numbered by `indices`, together with earlier sketches."""
+    progress.step("Rolling the ball")
+    group, slack = np.broadcast_to(np.int64(-1), len(points)), np.zeros(len(points))
+    if earlier:
+        points, indices, group, slack = _pooled(plan, earlier, points, indices)
+    space = plan_space(plan, points)
+    coordinates = space.place(points, n_jobs)[0]
+    drawing = _draw(plan, space, points, coordinates, group, slack, n_jobs)
+    base, tolerance = drawing.base, drawing.tolerance
+    if len(base) > (cap := base_cap(plan, space.rank)):
+        chosen, tolerance = greedy_vertices(coordinates[base], slack[base], int(cap), n_jobs)
+        base = fill_up(base[chosen], base, int(cap))
 
-    @classmethod
-    def draw(
-        cls,
-        plan: Plan,
-        points: Floats,
-        indices: Indices,
-        earlier: Sequence[Self] = (),
-        n_jobs: int | None = None,
-    ) -> Self:
-        """Draw the base of new rows, numbered by `indices`, together with earlier sketches."""
-        progress.step("Rolling the ball")
-        group, slack = np.broadcast_to(np.int64(-1), len(points)), np.zeros(len(points))
-        if earlier:
-            points, indices, group, slack = _pooled(plan, earlier, points, indices)
-        space = plan.space(points)
-        coordinates = space.place(points, n_jobs)[0]
-        drawing = _draw(plan, space, points, coordinates, group, slack, n_jobs)
-        base, tolerance = drawing.base, drawing.tolerance
-        if len(base) > (cap := plan.cap(space.rank)):
-            chosen, tolerance = greedy_vertices(coordinates[base], slack[base], int(cap), n_jobs)
-            base = fill_up(base[chosen], base, int(cap))
+    rows, whole = drawing.remembered, all(sketch.whole for sketch in earlier)
+    narrow = space.rank <= MOST_SHAPE_COLUMNS
+    if whole and np.isfinite(plan.radius) and (space.axes is not None or not narrow):
+        distinct = distinct_rows(points)
+        # One later row off the plane would make every flat row a base point.
+        if narrow and len(distinct) <= _MOST_FLAT_ROWS:
+            rows = distinct
+        whole = len(rows) == len(distinct)
+    else:
+        whole = whole and len(rows) == len(points)
+    intact = all(_suffices_for(sketch, plan, space) for sketch in earlier)
+    box = np.vstack([*bounds(points), *(sketch.region.box for sketch in earlier)])
+    return Sketch(
+        plan,
+        Region(space, drawing.shape, np.array(bounds(box))),
+        points[rows],
+        indices[rows],
+        is_base=np.isin(rows, base),
+        group=np.full(len(rows), drawing.group),
+        slack=np.full(len(rows), drawing.slack),
+        volume=drawing.volume * space.unit_volume if narrow else np.nan,
+        tolerance=float(tolerance),
+        exact=bool(intact and drawing.proved and len(base) == len(drawing.base)),
+        lossless=intact and not np.any(drawing.slack),
+        whole=whole,
+    )
 
-        rows, whole = drawing.remembered, all(sketch.whole for sketch in earlier)
-        narrow = space.rank <= MOST_SHAPE_COLUMNS
-        if whole and np.isfinite(plan.radius) and (space.axes is not None or not narrow):
-            distinct = distinct_rows(points)
-            # One later row off the plane would make every flat row a base point.
-            if narrow and len(distinct) <= _MOST_FLAT_ROWS:
-                rows = distinct
-            whole = len(rows) == len(distinct)
-        else:
-            whole = whole and len(rows) == len(points)
-        intact = all(sketch._suffices_for(plan, space) for sketch in earlier)
-        box = np.vstack([*bounds(points), *(sketch.region.box for sketch in earlier)])
-        return cls(
-            plan,
-            Region(space, drawing.shape, np.array(bounds(box))),
-            points[rows],
-            indices[rows],
-            is_base=np.isin(rows, base),
-            group=np.full(len(rows), drawing.group),
-            slack=np.full(len(rows), drawing.slack),
-            volume=drawing.volume * space.unit_volume if narrow else np.nan,
-            tolerance=float(tolerance),
-            exact=bool(intact and drawing.proved and len(base) == len(drawing.base)),
-            lossless=intact and not np.any(drawing.slack),
-            whole=whole,
-        )
 
-    @property
-    def data_tolerance(self) -> float:
-        """Bound, in the data's own units, any kept row's distance from the hull of the base."""
-        return self.tolerance * float(self.plan.scale.max())
-
-    def renumbered(self, offset: int) -> Self:
-        return replace(self, indices=self.indices + offset)
-
-    def check_stored(self) -> None:
-        require(isinstance(self.plan, Plan) and isinstance(self.region, Region), "the region")
-        size, width = len(self.points), len(self.plan.scale)
-        require(size and width == len(self.region.space.scale), "the number of columns")
-        require_array(self.points, np.float64, (size, width), finite=True)
-        require_array(self.indices, np.int64, (size,))
-        require_array(self.is_base, np.bool_, (size,))
-        require_array(self.group, np.int64, (size,), within=range(-1, size))
-        require_array(self.slack, np.float64, (size,), finite=True)
-        require(isinstance(self.volume, float) and isinstance(self.tolerance, float), "a measure")
-
-    def _suffices_for(self, plan: Plan, space: Space) -> bool:
-        if self.whole or np.isinf(plan.radius):
-            return self.lossless
-        old_cells, new_cells = self.plan.scale * self.plan.radius, plan.scale * plan.radius
-        doublings = np.log2(new_cells / old_cells)
-        nested = (doublings == round(doublings[0])).all() and doublings[0] >= 0
-        return bool(self.lossless and nested and space.rank == self.region.space.rank)
+def _suffices_for(sketch: Sketch, plan: Plan, space: Space) -> bool:
+    if sketch.whole or np.isinf(plan.radius):
+        return sketch.lossless
+    old_cells, new_cells = sketch.plan.scale * sketch.plan.radius, plan.scale * plan.radius
+    doublings = np.log2(new_cells / old_cells)
+    nested = (doublings == round(doublings[0])).all() and doublings[0] >= 0
+    return bool(sketch.lossless and nested and space.rank == sketch.region.space.rank)
 
 
 def _pooled(
@@ -150,7 +111,7 @@ def _draw(
     slack: Floats,
     n_jobs: int | None,
 ) -> Drawing:
-    cap, narrow = plan.cap(space.rank), space.rank <= MOST_SHAPE_COLUMNS
+    cap, narrow = base_cap(plan, space.rank), space.rank <= MOST_SHAPE_COLUMNS
     if narrow and np.isfinite(plan.radius):
         # These cells are fixed in the data's own units, so every chunk and model shares them.
         sides = plan.scale * plan.radius * 0.495 / np.sqrt(len(plan.scale))

@@ -6,29 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from outskirts._core.arrays import Floats, Indices
+from outskirts._core.arrays import Floats
 from outskirts._core.errors import InputError
-from outskirts.boundary._base import Base, Settings, slide_window
-from outskirts.boundary._plan import Plan
 from outskirts.boundary._screen import Screen
-from outskirts.boundary._sketch import Sketch
-
-
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """A stretch of rows, numbered from 0. It has no sketch if all were removed."""
-
-    sketches: tuple[Sketch, ...]
-    n_rows: int
-    outliers: Indices
-    window: Floats
-    window_indices: Indices
-
-    def as_base(self) -> Base:
-        if not self.sketches:
-            raise InputError("Every row was removed, so there is nothing to draw.")
-        counts = self.n_rows, len(self.outliers)
-        return Base(self.sketches[0], *counts, self.outliers, self.window, self.window_indices)
+from outskirts.boundary._state import Settings, merge, state_of
+from outskirts.predictors import BoundaryState, Plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,25 +28,11 @@ class Survey:
         kept = sample[~screen.removes(sample, settings.n_jobs)] if screen else sample
         return cls(screen, settings.plan(kept), settings.n_jobs)
 
-    def fold(self, pieces: Sequence[Piece], points: Floats | None = None) -> Piece:
-        """Join consecutive pieces, and the rows that follow them."""
-        points = np.empty((0, len(self.plan.scale))) if points is None else points
-        *starts, first = np.cumsum([0, *(piece.n_rows for piece in pieces)]).tolist()
-        placed = list(zip(starts, pieces, strict=True))
+    def draw(self, points: Floats) -> BoundaryState:
         removed = np.zeros(len(points), bool)
-        if self.screen and len(points):
+        if self.screen:
             removed = self.screen.removes(points, self.n_jobs)
-        kept = np.flatnonzero(~removed)
-        sketches = [s.renumbered(start) for start, piece in placed for s in piece.sketches]
-        if len(kept) or len(sketches) > 1:
-            rows = points.take(kept, 0)
-            sketches = [Sketch.draw(self.plan, rows, first + kept, sketches, self.n_jobs)]
-        outliers = [start + piece.outliers for start, piece in placed]
-        window = np.vstack([points[:0], *(piece.window for piece in pieces)])
-        indices = np.hstack([kept[:0], *(start + p.window_indices for start, p in placed)])
-        return Piece(
-            tuple(sketches),
-            first + len(points),
-            np.hstack([*outliers, first + np.flatnonzero(removed)]),
-            *slide_window(window, indices, points, first),
-        )
+        return state_of(points, removed, self.plan, self.n_jobs)
+
+    def merge(self, states: Sequence[BoundaryState]) -> BoundaryState:
+        return merge(states, self.plan, self.n_jobs)

@@ -6,8 +6,8 @@ from outskirts._core import progress
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.threads import map_ranges
 from outskirts._kernels.witness import search_directions
-from outskirts.boundary._alpha import TIE
 from outskirts.neighbors import NeighborIndex
+from outskirts.predictors._alpha_shape import TIE
 from outskirts.preprocessing.scaling import lengths
 
 # By columns, the rows that Qhull triangulates in about a second.

@@ -1,4 +1,8 @@
+from ._alpha_shape import AlphaShape as AlphaShape
 from ._blend import Blend as Blend
+from ._boundary_state import BoundaryState as BoundaryState
+from ._boundary_state import Plan as Plan
+from ._boundary_state import Sketch as Sketch
 from ._calibration import Calibration as Calibration
 from ._card import ColumnSpec as ColumnSpec
 from ._card import Model as Model
@@ -15,6 +19,9 @@ from ._images import ImageBank as ImageBank
 from ._images import PatchBank as PatchBank
 from ._images import ScoreFusion as ScoreFusion
 from ._images import Thumbnails as Thumbnails
+from ._hulls import CarvedHull as CarvedHull
+from ._hulls import Hull as Hull
+from ._hulls import Hulls as Hulls
 from ._imputer import Imputer as Imputer
 from ._isolation import IsolationTrees as IsolationTrees
 from ._neighbor_scores import KthDistance as KthDistance
@@ -27,6 +34,7 @@ from ._networks import ResNetArchitecture as ResNetArchitecture
 from ._networks import TransformationCentres as TransformationCentres
 from ._networks import Transformations as Transformations
 from ._row_scorer import RowScorer as RowScorer
+from ._region import Region as Region
 from ._shared import Encoding as Encoding
 from ._shared import NeighborIndex as NeighborIndex
 from ._shared import References as References
@@ -34,3 +42,4 @@ from ._smooth_models import KernelModel as KernelModel
 from ._smooth_models import LinearModel as LinearModel
 from ._smooth_models import QuantisedFeatures as QuantisedFeatures
 from ._smooth_models import SmoothModels as SmoothModels
+from ._space import Space as Space

@@ -1,27 +1,31 @@
 """The alpha shape of rows in one, two or three columns: all that a rolling ball cannot reach."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Mask
-from outskirts._core.stored import require, require_array
+from outskirts._core.schema import ANY_FLOAT, Predictor, Range, Rule, Shape
 from outskirts._core.threads import map_ranges
 from outskirts._kernels.facets import LEAF, nearest_facets
-from outskirts.boundary._triangulation import Triangulation
+from outskirts.predictors._triangulation import Triangulation
 from outskirts.preprocessing.grid import curve_order
 
 TIE = 1 - 1e-9  # A ball that fits but for rounding does fit.
 ON_EDGE = 1e-9  # A row this close to a region, in scaled units, is in it.
 
 
-@dataclass(frozen=True, eq=False)
-class AlphaShape:
+class AlphaShape(Predictor):
     """The Delaunay simplices whose circumradius is below `radius`, and the rows themselves."""
 
-    points: Floats  # Distinct.
-    radius: float
+    points: Annotated[  # Distinct.
+        Floats,
+        Shape("rows", "axes"),
+        Range(above=-1e62, below=1e62),
+        Rule(lambda shape: shape.width == 1 or shape.width < min(4, len(shape.points))),
+    ]
+    radius: Annotated[float, Range(above=0), ANY_FLOAT]
 
     @property
     def width(self) -> int:
@@ -76,14 +80,6 @@ class AlphaShape:
             map_ranges(search, len(rows), n_jobs)
             distances[outside] = np.sqrt(squares)
         return distances
-
-    def check_stored(self) -> None:
-        require_array(self.points, np.float64, (None, None), finite=True)
-        require(
-            1 <= self.width <= 3 and len(self.points) > self.width - (self.width == 1), "a shape"
-        )
-        require(abs(self.points).max() < 1e62, "a shape's size")
-        require(isinstance(self.radius, float) and self.radius > 0, "the radius")
 
     @cached_property
     def _boxed_facets(self) -> tuple[Floats, Floats, Floats]:

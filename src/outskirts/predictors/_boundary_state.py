@@ -1,0 +1,74 @@
+"""What a base remembers, so that more rows or another base can be folded in."""
+
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.schema import ANY_FLOAT, Has, Predictor, Range, Shape
+from outskirts.predictors._region import Region
+
+
+class Plan(Predictor):
+    """The scale, radius and cap with which a base is drawn."""
+
+    scale: Annotated[Floats, Shape("columns"), Range(above=0)]
+    radius: Annotated[float, Range(above=0), ANY_FLOAT]  # In units of `scale`.
+    automatic: bool  # If not, `scale` is one power of two, so that it rounds nothing.
+    max_points: Annotated[int, Range(least=1)] | Literal["auto"] | None
+
+    @property
+    def width(self) -> int:
+        return len(self.scale)
+
+    @property
+    def unit(self) -> float:
+        """Give the size of a scaled unit in those that the user sees."""
+        return 1.0 if self.automatic else float(self.scale[0])
+
+
+class Sketch(Predictor):
+    """A base and its region, with just enough other rows that more can be folded in."""
+
+    plan: Annotated[Plan, Has(width="columns")]
+    region: Annotated[Region, Has(width="columns")]
+    points: Annotated[Floats, Shape("rows", "columns")]  # Bit for bit, in the order of `indices`.
+    indices: Annotated[Indices, Shape("rows")]
+    is_base: Annotated[Mask, Shape("rows")]
+    # For each remembered row: its hull, and how far forgotten rows may lie from the remembered.
+    group: Annotated[Indices, Shape("rows"), Range(least=-1, below="rows")]
+    slack: Annotated[Floats, Shape("rows"), Range(least=0)]
+    volume: Annotated[float, ANY_FLOAT]
+    tolerance: Annotated[float, Range(least=0)]  # In scaled units.
+    exact: bool  # The base is proved to be that of every row folded in.
+    lossless: bool  # No forgotten row could matter to a base drawn by this plan in this space.
+    whole: bool  # No distinct row is forgotten.
+
+    @property
+    def width(self) -> int:
+        return self.plan.width
+
+    @property
+    def data_tolerance(self) -> float:
+        """Bound, in the data's own units, any kept row's distance from the hull of the base."""
+        return self.tolerance * float(self.plan.scale.max())
+
+
+class BoundaryState(Predictor):
+    """A base of some stretch of rows, which are numbered in the order of their arrival."""
+
+    sketch: Annotated[Sketch | None, Has(width="columns")]  # None if every row was removed.
+    n_rows: Annotated[int, Range(least=0)]
+    n_outliers: Annotated[int, Range(least=0)]
+    outliers: Annotated[Indices, Shape("outliers?")]  # On a long stream, only the latest.
+    # Recent rows, against which new ones are judged. An anomaly among them gets another hearing.
+    window: Annotated[Floats, Shape("recent?", "columns")]
+    window_indices: Annotated[Indices, Shape("recent?")]
+
+    @property
+    def width(self) -> int:
+        return self.window.shape[1]
+
+    def renumbered(self, offset: int) -> Self:
+        sketch = self.sketch and replace(self.sketch, indices=self.sketch.indices + offset)
+        numbers = {"outliers": self.outliers, "window_indices": self.window_indices}
+        return replace(self, sketch=sketch, **{k: v + offset for k, v in numbers.items()})
