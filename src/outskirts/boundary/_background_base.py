@@ -111,6 +111,13 @@ class BackgroundBase(RegionEstimator):
         """Write the region as .geojson for two columns, or as .obj or .ply for three."""
         _export.write_shape(self.sketch, Path(path))
 
+    def adopt(self, state: BoundaryState) -> Self:
+        """Become the estimator of a base that was drawn elsewhere with these settings."""
+        if not state.sketch:
+            raise InputError("Every row was removed, so there is nothing to draw.")
+        self.state_, self.n_features_in_ = state, state.width
+        return self
+
     @property
     def sketch(self) -> Sketch:
         check_is_fitted(self)

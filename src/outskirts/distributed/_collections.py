@@ -13,12 +13,12 @@ from outskirts._core.arrays import Floats
 from outskirts._core.errors import InputError
 from outskirts._core.sampling import spread_sample
 from outskirts._core.validation import as_points, draw_seed, validate_points
-from outskirts.boundary import BackgroundBase, Piece, Survey
+from outskirts.boundary import BackgroundBase, Survey
 from outskirts.distributed._blocks import Blocks
 from outskirts.distributed._workers import FAN_IN, batches
 from outskirts.outliers import IsolationForest, Recipe, join_isolation_trees
 from outskirts.persist import load
-from outskirts.predictors import IsolationTrees
+from outskirts.predictors import BoundaryState, IsolationTrees
 
 _TREES_PER_TASK = 25
 
@@ -75,15 +75,15 @@ def _fit_base(model: BackgroundBase, blocks: Blocks) -> BackgroundBase:
     level = [dask.delayed(_leaf)(survey, *pair) for pair in zip(blocks.parts, starts, strict=False)]
     while len(level) > 1:
         level = [dask.delayed(_merge)(survey, *group) for group in batches(level, FAN_IN)]
-    return model.adopt(level[0].compute().as_base())
+    return model.adopt(level[0].compute())
 
 
-def _leaf(survey: Survey, block: Any, start: int) -> Piece:
-    return survey.fold([], _points(block, start, allow_nan=False))
+def _leaf(survey: Survey, block: Any, start: int) -> BoundaryState:
+    return survey.draw(_points(block, start, allow_nan=False))
 
 
-def _merge(survey: Survey, *pieces: Piece) -> Piece:
-    return survey.fold(pieces)
+def _merge(survey: Survey, *states: BoundaryState) -> BoundaryState:
+    return survey.merge(states)
 
 
 def _points(block: Any, start: int, *, allow_nan: bool) -> Floats:

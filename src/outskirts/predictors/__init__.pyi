@@ -35,6 +35,7 @@ from ._networks import TransformationCentres as TransformationCentres
 from ._networks import Transformations as Transformations
 from ._row_scorer import RowScorer as RowScorer
 from ._region import Region as Region
+from ._row_scorer import RowScorer as RowScorer
 from ._shared import Encoding as Encoding
 from ._shared import NeighborIndex as NeighborIndex
 from ._shared import References as References
