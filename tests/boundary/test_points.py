@@ -9,6 +9,8 @@ from outskirts import IBBE, BackgroundBase, InputError, alpha_points, hull_point
 from outskirts.preprocessing.grid import cell_leaders
 from tests.reference import boundary as reference
 
+pytestmark = pytest.mark.kernels
+
 KINDS = ["normal", "lattice", "repeats", "flat"]
 
 

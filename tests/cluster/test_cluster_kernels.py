@@ -12,6 +12,8 @@ from outskirts.cluster._hierarchy import Hierarchy
 from outskirts.cluster._ranking import by_importance
 from tests.reference import cluster as reference
 
+pytestmark = pytest.mark.kernels
+
 
 @pytest.fixture(params=range(8))
 def rng(request):

@@ -15,6 +15,8 @@ from outskirts.imbalance._trees import Training
 from outskirts.predictors import DecisionTrees
 from tests.reference import imbalance as reference
 
+pytestmark = pytest.mark.kernels
+
 SEEDS = pytest.mark.parametrize("seed", range(6))
 
 

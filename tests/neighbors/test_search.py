@@ -9,6 +9,8 @@ from outskirts import InputError
 from outskirts.neighbors import NeighborIndex, References, knn
 from tests.reference.neighbors import nearest
 
+pytestmark = pytest.mark.kernels
+
 CLOUDS = {
     "gaussian": lambda rng, shape: rng.normal(size=shape),
     "shifted": lambda rng, shape: rng.normal(size=shape) + 1e9,

@@ -6,6 +6,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from outskirts import InputError, IsolationForest
 
+pytestmark = pytest.mark.kernels
+
 
 @pytest.fixture
 def points():

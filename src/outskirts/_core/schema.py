@@ -76,13 +76,17 @@ class Rule:
     holds: Callable[[Any], Any]
 
 
-@cache
 def declared(kind: type) -> dict[str, Any]:
     """Give what a class stores: a predictor's fields, or an estimator's annotated `name_`s."""
-    hints = typing.get_type_hints(kind, include_extras=True)
+    hints = _hints(kind)
     if dataclasses.is_dataclass(kind):
         return {field.name: hints[field.name] for field in dataclasses.fields(kind) if field.init}
     return {name: hint for name, hint in hints.items() if name[-1] == "_" and name[0] != "_"}
+
+
+@cache
+def _hints(kind: type) -> dict[str, Any]:
+    return typing.get_type_hints(kind, include_extras=True)
 
 
 def check(owner: Any) -> None:

@@ -1,5 +1,6 @@
 """Classify by one background base for each class."""
 
+from numbers import Real
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -133,7 +134,9 @@ class BasePointClassifier(TableModel, ClassifierMixin, BaseEstimator):
         return np.column_stack(columns)
 
     def _novel(self, distances: Floats) -> Mask:
-        return (distances > self.margin * self.gaps_).all(axis=1)
+        if isinstance(self.margin, bool) or not isinstance(self.margin, Real):
+            raise InputError(f"margin must be a number, not {self.margin!r}.")
+        return np.all(distances > self.margin * self.gaps_, axis=1)
 
     def _log_density(self, points: Floats) -> Floats:
         """Estimate each class's rows per unit volume from the nearest few of its sample."""

@@ -12,6 +12,9 @@ from ._clusters import Partition as Partition
 from ._clusters import Scaling as Scaling
 from ._decision_trees import DecisionTrees as DecisionTrees
 from ._embedding import Embedding as Embedding
+from ._hulls import CarvedHull as CarvedHull
+from ._hulls import Hull as Hull
+from ._hulls import Hulls as Hulls
 from ._images import LONGEST_SIDE as LONGEST_SIDE
 from ._images import Conversion as Conversion
 from ._images import FeatureExtraction as FeatureExtraction
@@ -19,9 +22,6 @@ from ._images import ImageBank as ImageBank
 from ._images import PatchBank as PatchBank
 from ._images import ScoreFusion as ScoreFusion
 from ._images import Thumbnails as Thumbnails
-from ._hulls import CarvedHull as CarvedHull
-from ._hulls import Hull as Hull
-from ._hulls import Hulls as Hulls
 from ._imputer import Imputer as Imputer
 from ._isolation import IsolationTrees as IsolationTrees
 from ._neighbor_scores import KthDistance as KthDistance
@@ -33,7 +33,6 @@ from ._networks import NetworkWeights as NetworkWeights
 from ._networks import ResNetArchitecture as ResNetArchitecture
 from ._networks import TransformationCentres as TransformationCentres
 from ._networks import Transformations as Transformations
-from ._row_scorer import RowScorer as RowScorer
 from ._region import Region as Region
 from ._row_scorer import RowScorer as RowScorer
 from ._shared import Encoding as Encoding

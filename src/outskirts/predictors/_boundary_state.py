@@ -70,5 +70,5 @@ class BoundaryState(Predictor):
 
     def renumbered(self, offset: int) -> Self:
         sketch = self.sketch and replace(self.sketch, indices=self.sketch.indices + offset)
-        numbers = {"outliers": self.outliers, "window_indices": self.window_indices}
-        return replace(self, sketch=sketch, **{k: v + offset for k, v in numbers.items()})
+        outliers, recent = self.outliers + offset, self.window_indices + offset
+        return replace(self, sketch=sketch, outliers=outliers, window_indices=recent)
