@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from outskirts.api._apply import as_model, open_for_model
 from outskirts.api._options import File, Options
 from outskirts.api._result import Result, counted, page
 from outskirts.api._table_run import TableRun
-from outskirts.boundary import Base, Piece, Settings, Survey, check_shape_format, write_shape
+from outskirts.boundary import Settings, Survey, check_shape_format, extend, fit_state, write_shape
+from outskirts.predictors import BoundaryState
 from outskirts.preprocessing.frame import Frame
 from outskirts.tables import ColumnsOutput, Output, TableOutput
 
@@ -90,7 +92,9 @@ def base(
         model = BackgroundBase(radius, detector, cap, random_state=shared.seed)
         return job.with_card(_named(model.adopt(fitted), job))
 
-    output = TableOutput(job.table, rows=rows.positions(fitted.base_indices))
+    output = TableOutput(
+        job.table, rows=rows.positions(fitted.sketch.indices[fitted.sketch.is_base])
+    )
     return _finish(job, fitted, rows, output, make_model, shape)
 
 
@@ -112,11 +116,13 @@ def _update(earlier: Any, data: Any, options: Options, shape: File | None) -> Re
         files = []  # The one input that may be replaced.
     job = _checked(open_for_model(model, data, options, files), shape)
     settings = replace(model.settings(), n_jobs=options.jobs)
-    rows, base, earlier_rows = _CompleteRows(job), model.base_, model.base_.n_rows
+    rows, base, earlier_rows = _CompleteRows(job), model.state_, model.state_.n_rows
     for points in rows.chunks():
-        base = base.extended(points, settings)
+        base = extend(base, points, settings)
     # The earlier tables are not at hand, so only the model's columns are known.
-    output = ColumnsOutput(dict(zip(job.names, base.base_points.T, strict=True)), like=job.table)
+    output = ColumnsOutput(
+        dict(zip(job.names, model.adopt(base).base_points_.T, strict=True)), like=job.table
+    )
     model = job.with_card(model.adopt(base))
     return _finish(job, base, rows, output, lambda: model, shape, earlier_rows)
 
@@ -194,7 +200,7 @@ def _checked(job: TableRun, shape: File | None) -> TableRun:
     return job
 
 
-def _fit(rows: _CompleteRows, settings: Settings) -> Base:
+def _fit(rows: _CompleteRows, settings: Settings) -> BoundaryState:
     job, width = rows.job, len(rows.job.specs)
     if job.options.scheduler or len(job.table) > min(_HELD_ROWS, _HELD_CELLS // width):
         surveyed = settings.surveyed_rows(len(job.table), width)
@@ -202,21 +208,18 @@ def _fit(rows: _CompleteRows, settings: Settings) -> Base:
         if len(sample) < len(surveyed) / 4:  # Few rows are complete, so look for them everywhere.
             step = 1 + len(job.table) * len(sample) // len(surveyed) ** 2
             sample = np.vstack([points[::step].copy() for points in _CompleteRows(job).chunks()])
-        return _fit_in_pieces(rows, Survey.of(sample, settings)).as_base()
-    return Base.fit(np.concatenate(list(rows.chunks())), settings)
+        return _fit_in_pieces(rows, Survey.of(sample, settings))
+    return fit_state(np.concatenate(list(rows.chunks())), settings)
 
 
-def _fit_in_pieces(rows: _CompleteRows, survey: Survey) -> Piece:
+def _fit_in_pieces(rows: _CompleteRows, survey: Survey) -> BoundaryState:
     if address := rows.job.options.scheduler:
         from outskirts.distributed import Workers
 
         with Workers.at(address) as workers:
-            leaves = workers.map(survey.fold, (([], points) for points in rows.chunks()))
-            return workers.reduce(survey.fold, leaves)
-    piece = survey.fold([])
-    for points in rows.chunks():
-        piece = survey.fold([piece], points)
-    return piece
+            leaves = workers.map(survey.draw, ((points,) for points in rows.chunks()))
+            return workers.reduce(survey.merge, leaves)
+    return reduce(lambda *states: survey.merge(states), map(survey.draw, rows.chunks()))
 
 
 def _named(model: Any, job: TableRun) -> Any:
@@ -226,7 +229,7 @@ def _named(model: Any, job: TableRun) -> Any:
 
 def _finish(
     job: TableRun,
-    base: Base,
+    base: BoundaryState,
     rows: _CompleteRows,
     output: Output,
     make_model: Callable[[], Any],
@@ -235,7 +238,7 @@ def _finish(
 ) -> Result:
     outliers = rows.positions(base.outliers[base.outliers >= earlier_rows] - earlier_rows)
     removed = len(outliers)
-    sketch, size = base.sketch, len(base.base_indices)
+    sketch, size = base.sketch, int(base.sketch.is_base.sum())
     if shape:
         write_shape(sketch, Path(shape))
     kept, incomplete = base.n_rows - base.n_outliers, sum(map(len, rows.set_aside))
@@ -263,7 +266,7 @@ def _finish(
     return replace(result, make_model=make_model).deliver(job.options)
 
 
-def _describe(base: Base) -> list[str]:
+def _describe(base: BoundaryState) -> list[str]:
     """Say how the region was drawn, and claim only what was proved."""
     sketch, plan = base.sketch, base.sketch.plan
     rank, width = sketch.region.space.rank, len(plan.scale)

@@ -17,7 +17,7 @@ from outskirts.api._labelled import Labelled, Target, prepare, rarest
 from outskirts.api._options import File, Options, chosen
 from outskirts.api._result import Detail, Result, counted, listed, page
 from outskirts.api._table_run import TableRun
-from outskirts.imbalance import IEFS, CostSensitiveForest, deal
+from outskirts.imbalance import IEFS, CostSensitiveForest, stratified_folds
 from outskirts.preprocessing import as_text
 from outskirts.preprocessing.frame import Frame
 from outskirts.tables import Added, TableOutput, read_table
@@ -202,7 +202,7 @@ def _answers(model: Any, frame: Frame, classes: list[str]) -> tuple[Floats, Indi
 
 
 def _cross_validate(model: Any, data: Labelled, seed: int) -> Evaluation:
-    folds = deal(data.labels, _FOLDS, np.random.default_rng(seed))
+    folds = stratified_folds(data.labels, _FOLDS, np.random.default_rng(seed))
     probabilities, predicted = (
         np.empty((len(folds), len(data.classes))),
         np.empty(len(folds), np.int64),

@@ -6,9 +6,9 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
+from outskirts._core.schema import Predictor, Rule, Shape
 from outskirts._core.validation import as_points, forget_card, require_finite
 from outskirts.preprocessing._columns import as_frame, default_names, holds_only_numbers
-from outskirts._core.schema import Predictor, Rule, Shape
 from outskirts.preprocessing.frame import Column, Frame
 from outskirts.preprocessing.typed import as_text
 

@@ -8,13 +8,14 @@ import numpy as np
 from outskirts._core.arrays import Indices
 from outskirts.api._pages._rows import LISTED_ROWS, list_rows, plotted_rows
 from outskirts.api._table_run import TableRun
-from outskirts.boundary import BackgroundBase, Base
+from outskirts.boundary import BackgroundBase
+from outskirts.predictors import BoundaryState
 from outskirts.report import Plot, Section, plot_base
 
 
 def sections(job: TableRun, model: Any, apart: Indices, total: int) -> list[Section]:
     """Show a fitted `Base` with its removed rows, or an estimator with the rows outside it."""
-    fitted = isinstance(model, Base)
+    fitted = isinstance(model, BoundaryState)
     model = BackgroundBase().adopt(model) if fitted else model
     rows, frame = job.sample(plotted_rows(job))
     complete = ~np.isnan(np.asarray(frame)).any(axis=1)
