@@ -92,9 +92,7 @@ def base(
         model = BackgroundBase(radius, detector, cap, random_state=shared.seed)
         return job.with_card(_named(model.adopt(fitted), job))
 
-    output = TableOutput(
-        job.table, rows=rows.positions(fitted.sketch.indices[fitted.sketch.is_base])
-    )
+    output = TableOutput(job.table, rows=rows.positions(fitted.drawn.indices[fitted.drawn.is_base]))
     return _finish(job, fitted, rows, output, make_model, shape)
 
 
@@ -238,7 +236,7 @@ def _finish(
 ) -> Result:
     outliers = rows.positions(base.outliers[base.outliers >= earlier_rows] - earlier_rows)
     removed = len(outliers)
-    sketch, size = base.sketch, int(base.sketch.is_base.sum())
+    sketch, size = base.drawn, int(base.drawn.is_base.sum())
     if shape:
         write_shape(sketch, Path(shape))
     kept, incomplete = base.n_rows - base.n_outliers, sum(map(len, rows.set_aside))
@@ -268,7 +266,7 @@ def _finish(
 
 def _describe(base: BoundaryState) -> list[str]:
     """Say how the region was drawn, and claim only what was proved."""
-    sketch, plan = base.sketch, base.sketch.plan
+    sketch, plan = base.drawn, base.drawn.plan
     rank, width = sketch.region.space.rank, len(plan.scale)
     if math.isfinite(plan.radius) and (rank <= 3 or not plan.automatic):
         units = " of each column's spread, chosen automatically" if plan.automatic else ""

@@ -1,6 +1,6 @@
 """The incremental baseline, reconstructed from the abstract of Pu, Zeng and Wang (2020)."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,12 +9,9 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.schema import Range, Shape
 from outskirts._core.validation import validate_points
 from outskirts._kernels.ibbe import grow_base
-from outskirts.boundary._background_base import RegionEstimator
-from outskirts.boundary._plan import choose_plan
-from outskirts.boundary._sketch import draw_sketch
-from outskirts.predictors import Region
-from outskirts.preprocessing.repeats import distinct_rows
-from outskirts.preprocessing.scaling import robust_scale, scaled
+from outskirts.boundary._background_base import Hulls, Region
+from outskirts.predictors import Hull, Hulls, Region, Space
+from outskirts.preprocessing.scaling import bounds, robust_scale, scaled
 
 
 class IBBE(RegionEstimator):
@@ -57,14 +54,10 @@ class IBBE(RegionEstimator):
         size = grow_base(coordinates, base, max(old, 1), coordinates[: max(old, 1)].sum(axis=0))
         self.base_points_, self.base_indices_ = pool[base[:size]], indices[base[:size]]
         self.n_samples_seen_ += len(points)
-        self._drawn: dict[str, Any] = {}
         return self
 
     def region(self) -> tuple[Region, float]:
-        drawn = self.__dict__.setdefault("_drawn", {})
-        if not drawn:  # Drawn on first use: it is no part of the method that is being timed.
-            points = self.base_points_[distinct_rows(self.base_points_)]
-            plan = choose_plan(points, np.inf, None)
-            sketch = draw_sketch(plan, points, np.arange(len(points)), n_jobs=self.n_jobs)
-            drawn["region"] = sketch.region, plan.unit
-        return drawn["region"]
+        unit = 2.0 ** np.frexp(self.scale_.max())[1]  # It rounds nothing.
+        space = Space(self.centre_, np.full(len(self.scale_), unit), None)
+        hull = Hull.around(space.place(self.base_points_)[0], 0.0)
+        return Region(space, Hulls((hull,)), np.array(bounds(self.base_points_))), float(unit)

@@ -4,7 +4,6 @@ import copy
 import hashlib
 import json
 from dataclasses import replace
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from outskirts import __version__
 from outskirts._core.errors import InputError
 from outskirts._core.files import atomic_path
 from outskirts.persist import format1
@@ -47,7 +47,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
     if not is_fitted(model):
         raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit before save.")
     model = copy.copy(model)
-    model.card_ = replace(getattr(model, "card_", ModelCard()), release=version("outskirts"))
+    model.card_ = replace(getattr(model, "card_", ModelCard()), release=__version__)
     arrays: dict[str, NDArray] = {}
     contents = {"model": pack(model, arrays)}
     header = {"format_version": FORMAT_VERSION, "sha256": _digest(contents, arrays), **contents}

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.errors import InputError
 from outskirts._core.schema import ANY_FLOAT, Has, Predictor, Range, Shape
 from outskirts.predictors._region import Region
 
@@ -67,6 +68,12 @@ class BoundaryState(Predictor):
     @property
     def width(self) -> int:
         return self.window.shape[1]
+
+    @property
+    def drawn(self) -> Sketch:
+        if self.sketch is None:
+            raise InputError("Every row was removed, so there is nothing to draw.")
+        return self.sketch
 
     def renumbered(self, offset: int) -> Self:
         sketch = self.sketch and replace(self.sketch, indices=self.sketch.indices + offset)
