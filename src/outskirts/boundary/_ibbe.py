@@ -9,7 +9,7 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.schema import Range, Shape
 from outskirts._core.validation import validate_points
 from outskirts._kernels.ibbe import grow_base
-from outskirts.boundary._background_base import Hulls, Region
+from outskirts.boundary._background_base import RegionEstimator
 from outskirts.predictors import Hull, Hulls, Region, Space
 from outskirts.preprocessing.scaling import bounds, robust_scale, scaled
 
