@@ -175,7 +175,7 @@ def test_every_option_is_a_keyword_with_the_same_default(command):
             if option.name in keywords:
                 assert option.default == keywords[option.name].default, option.name
             else:
-                assert option.name in {*shared_options(command.name), "json"}
+                assert option.name in {*shared_options(command.name), "json", "debug"}
 
 
 def test_the_names_do_not_depend_on_what_was_imported_first():

@@ -5,4 +5,4 @@ import pytest
 def store(request, monkeypatch):
     """Run each test as for a small file and as for a large one."""
     if request.param == "on disk":
-        monkeypatch.setattr("outskirts.tables._load._HELD_BYTES", 0)
+        monkeypatch.setattr("outskirts.tables._store._HELD_BYTES", 0)

@@ -199,7 +199,7 @@ def test_limits_give_a_refusal(read, monkeypatch):
         read(with_lines(*[",".join(["1"] * 30_001)] * 2))
     with pytest.raises(InputError, match="line 2"):
         read("a,b\n1," + "x" * 9_000_000 + "\n")
-    monkeypatch.setattr("outskirts.tables._sources.FREELY_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("outskirts.tables._unpack.FREELY_UNPACKED_BYTES", 2**20)
     with pytest.raises(InputError, match="unpacks"):
         read(gzip.compress(b"1,1\n" * 2**20))
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:

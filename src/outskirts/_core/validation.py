@@ -24,7 +24,7 @@ def as_points(X: ArrayLike, *, allow_nan: bool = False) -> Floats:
     if not _is_points(X):
         from sklearn.utils import check_array
 
-        X = check_array(X, **_AS_POINTS)
+        X = check_array(_unmasked(X), **_AS_POINTS)
     return require_finite(np.asarray(X), names, allow_nan=allow_nan)
 
 
@@ -32,10 +32,21 @@ def validate_points(
     estimator: Any, X: ArrayLike, *, reset: bool = True, allow_nan: bool = False
 ) -> Floats:
     """Like `as_points`, and record the columns (`reset`) or check them against the fitted ones."""
+    points = _validated(estimator, X, reset, allow_nan)
+    if reset:
+        start_card(estimator, points)
+    return points
+
+
+def start_card(estimator: Any, matrix: Floats, levels: Sequence[Sequence[str] | None] = ()) -> None:
+    """Let a model that is about to be fitted note what its columns are like."""
+    if hasattr(estimator, "_start_card"):
+        estimator._start_card(matrix, levels)
+
+
+def _validated(estimator: Any, X: ArrayLike, reset: bool, allow_nan: bool) -> Floats:
     from sklearn.utils.validation import check_is_fitted, validate_data
 
-    if reset:
-        forget_card(estimator)
     names = getattr(estimator, "feature_names_in_", None)
     width = getattr(estimator, "n_features_in_", None)
     if type(X).__module__.startswith("outskirts."):
@@ -44,14 +55,9 @@ def validate_points(
     if reset or names is not None or not _is_points(X) or np.shape(X)[1] != width:
         if not reset:
             check_is_fitted(estimator)
-        X = validate_data(estimator, X, reset=reset, **_AS_POINTS)
+        X = validate_data(estimator, _unmasked(X), reset=reset, **_AS_POINTS)
         names = getattr(estimator, "feature_names_in_", None)
     return require_finite(np.asarray(X), names, allow_nan=allow_nan)
-
-
-def forget_card(estimator: Any) -> None:
-    """Start a fit afresh: how an earlier table was read says nothing about this one."""
-    vars(estimator).pop("card_", None)
 
 
 def require_finite(
@@ -99,6 +105,7 @@ def _validate_table(estimator: Any, table: Any, reset: bool, allow_nan: bool) ->
     """Do for our own tables what scikit-learn does for the frames that it knows."""
     from sklearn.utils.validation import check_is_fitted
 
+    table = table.numeric_part()
     names = list(table.columns)
     if reset:
         estimator.n_features_in_ = len(names)
@@ -109,6 +116,12 @@ def _validate_table(estimator: Any, table: Any, reset: bool, allow_nan: bool) ->
         if names != fitted or len(names) != estimator.n_features_in_:
             raise InputError("The table's columns must be those that were fitted, in that order.")
     return require_finite(np.asarray(table, np.float64), names, allow_nan=allow_nan)
+
+
+def _unmasked(X: Any) -> Any:
+    """Give a masked array's hidden cells as missing ones."""
+    masked = isinstance(X, np.ndarray) and hasattr(X, "mask")
+    return X.astype(np.float64).filled(np.nan) if masked else X
 
 
 def _is_points(X: Any) -> bool:

@@ -12,7 +12,7 @@ jobs : int, optional
     The number of threads. By default, one for each core.
 scheduler : str, optional
     The address of a Dask cluster that passes over the rows.
-sheet, separator, decimal, encoding, header, missing, numeric, categorical
+sheet, separator, decimal, encoding, header, footer, quote, missing, numeric, categorical
     Override how the table is read, as in `outskirts.read_table`.
 """
 

@@ -2,6 +2,7 @@ from ._apply import apply as apply
 from ._base import base as base
 from ._classify import classify as classify
 from ._cluster import cluster as cluster
+from ._describe import describe as describe
 from ._detect import detect as detect
 from ._example import example as example
 from ._images import images as images

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from outskirts._core.errors import InputError
+from outskirts.api._gate import check_columns, limit_outliers
 from outskirts.api._options import File, Options
 from outskirts.api._result import Result
 from outskirts.api._table_run import TableRun, read_checked
@@ -29,6 +30,8 @@ def apply(
     model: Any,
     data: Any,
     *,
+    strict: bool = False,
+    max_outliers: float | None = None,
     heatmaps: File | None = None,
     backbone: str | None = None,
     device: str | None = None,
@@ -37,6 +40,7 @@ def apply(
     """Give new rows, or new images, what the model's own job gives.
 
     Columns match by name, in any order, and are read as they were in training. Others pass through.
+    Each is checked against the model's profile of it, and `summary["checks"]` lists changes.
 
     Parameters
     ----------
@@ -44,6 +48,10 @@ def apply(
         A fitted model, or its file. A service should `load` it once.
     data : path, frame, dict or list of dicts
         The rows, one record, or a folder of images.
+    strict : bool, default=False
+        Fail the result, as its `passed` shows, if a check fails.
+    max_outliers : float, optional
+        Fail the result if more than this share of the rows is flagged.
     heatmaps, backbone, device : optional
         For an image model, as in `images`.
     **options
@@ -62,21 +70,39 @@ def apply(
     1
     """
     shared = Options.of("apply", options)
+    if max_outliers is not None and not 0 <= max_outliers <= 1:
+        raise InputError(f"--max-outliers must be a share from 0 to 1, not {max_outliers:g}.")
     model, files = as_model(model)
     if (files or shared.jobs) and hasattr(model, "n_jobs"):
         model = copy.copy(model)
         model.n_jobs = shared.jobs
-    family = _family(model)
+    family = family_of(model)
     if family == "images":
         from outskirts.api._images import apply_model
 
         maps = Path(heatmaps) if heatmaps else None
-        return apply_model(model, files, Path(data), shared, maps, backbone=backbone, device=device)
+        result = apply_model(
+            model, files, Path(data), shared, maps, backbone=backbone, device=device
+        )
+        result.facts |= {"checks": [], "passed": True}
+        if max_outliers is not None:
+            limit_outliers(result, max_outliers)
+        return result
     for name, value in (("heatmaps", heatmaps), ("backbone", backbone), ("device", device)):
         if value is not None:
             raise InputError(f"--{name} is for image models, and this one is for tables.")
-    job = import_module(f"outskirts.api.{_JOBS[family]}")
-    return job.apply_model(model, open_for_model(model, data, shared, files))
+    job = open_for_model(model, data, shared, files)
+    if shared.report:  # The page waits for the checks.
+        job.options = replace(shared, report=None)
+    result = import_module(f"outskirts.api.{_JOBS[family]}").apply_model(model, job)
+    result.facts["passed"] = True
+    check_columns(result, model.card_, job, strict=strict)
+    if max_outliers is not None:
+        limit_outliers(result, max_outliers)
+    if shared.report:
+        result.to_html(shared.report)
+        result.written = [*result.written, shared.report]
+    return result
 
 
 def as_model(model: Any) -> tuple[Any, list[Path]]:
@@ -89,7 +115,7 @@ def as_model(model: Any) -> tuple[Any, list[Path]]:
         except ImportError as error:  # The model's extra is not installed.
             raise InputError(str(error)) from error
     if not hasattr(model, "card_"):
-        _family(model)
+        family_of(model)
         if not any(name.endswith("_") for name in vars(model)):
             raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
         model.card_ = ModelCard()
@@ -101,13 +127,13 @@ def open_for_model(
 ) -> TableRun:
     """Read a table's columns as the model's training table was read, matching them by name."""
     table, inputs = read_checked(data, options, other_inputs)
-    specs = table.specs_like(model.card_.columns or _guessed_specs(model, table), _NEEDED)
+    specs = table.specs_like(named_specs(model) or _positional_specs(model, table), _NEEDED)
     used = set(table.positions(spec.name for spec in specs))
     skipped = {name: "not used by the model" for j, name in enumerate(table.names) if j not in used}
     return TableRun(table, options, specs, skipped, inputs)
 
 
-def _family(model: Any) -> str:
+def family_of(model: Any) -> str:
     for kind in type(model).__mro__:  # A user's subclass belongs to its parent's family.
         package, _, rest = kind.__module__.partition(".")
         if package == "outskirts" and (family := rest.partition(".")[0]) in (*_JOBS, "images"):
@@ -115,14 +141,19 @@ def _family(model: Any) -> str:
     raise InputError(f"The model must be an outskirts estimator, not a {type(model).__name__}.")
 
 
-def _guessed_specs(model: Any, table: Table) -> list[ColumnSpec]:
-    """Match a model from Python to a table: by name if it has names, and else by position."""
-    if (names := getattr(model, "feature_names_in_", None)) is not None:
-        levels = model.encoding_.levels if hasattr(model, "encoding_") else [None] * len(names)
-        return [
-            ColumnSpec(name, "category" if known else "number", levels=known or ())
-            for name, known in zip(names, levels, strict=True)
-        ]
+def named_specs(model: Any) -> list[ColumnSpec]:
+    """Give a model's columns, if it knows their names."""
+    names = getattr(model, "feature_names_in_", ())
+    if model.card_.columns or not len(names):
+        return list(model.card_.columns)
+    levels = model.encoding_.levels if hasattr(model, "encoding_") else [None] * len(names)
+    return [
+        ColumnSpec(name, "category" if known else "number", levels=known or ())
+        for name, known in zip(names, levels, strict=True)
+    ]
+
+
+def _positional_specs(model: Any, table: Table) -> list[ColumnSpec]:
     width = model.n_features_in_
     for usable in ([spec for spec in table.specs if spec.role == "number"], table.specs):
         if len(usable) == width:

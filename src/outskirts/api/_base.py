@@ -121,7 +121,7 @@ def _update(earlier: Any, data: Any, options: Options, shape: File | None) -> Re
     output = ColumnsOutput(
         dict(zip(job.names, model.adopt(base).base_points_.T, strict=True)), like=job.table
     )
-    model = job.with_card(model.adopt(base))
+    model = job.with_card(model.adopt(base), earlier_rows=earlier_rows)
     return _finish(job, base, rows, output, lambda: model, shape, earlier_rows)
 
 

@@ -75,6 +75,11 @@ def detect(
     del model.outlier_scores_  # They are in the output, and `apply` has no use for them.
     job.with_card(model, flagged=flagged, rows=len(job.table))
     remarks = [] if whole else [f"Learnt from a sample of {len(rows):,} rows, and scored them all."]
+    if contamination and whole and abs(flagged - contamination * len(rows)) >= 1 + len(rows) / 1000:
+        remarks.append(
+            f"Rows with equal scores get equal flags, so --contamination {contamination:g} "
+            "could not be met."
+        )
     return _result(model, job, added, top, remarks, method=method, fitted_rows=len(rows))
 
 

@@ -35,7 +35,7 @@ class Target:
         codes = spec.missing_codes if job.options.read.missing else ()
         numbered = spec.numeric and spec.role != "category"
         spec = replace(spec, role="number" if numbered else "category")
-        return cls(job, replace(spec, missing_codes=codes, levels=tuple(levels)))
+        return cls(job, replace(spec, missing_codes=codes, levels=tuple(levels) or spec.levels))
 
     def count(self, most: int = _MOST_CLASSES, among: Collection[str] = ()) -> Counter[str]:
         """Count the rows of each label, or of those `among` some. Stop at over `most` labels."""

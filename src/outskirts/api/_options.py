@@ -49,6 +49,7 @@ _TAKEN = {
     "select": _SHARED - {"save", "scheduler"},
     "study": _SHARED - {"save", "scheduler"},
     "images": frozenset(["output", "save", "report", "seed", "jobs"]),
+    "describe": frozenset(),
     "example": frozenset(["seed"]),
 }
 

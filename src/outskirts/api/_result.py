@@ -2,7 +2,7 @@
 
 import html
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from outskirts._core import progress
 from outskirts._core.files import atomic_path
+from outskirts._core.wording import counted as counted
+from outskirts._core.wording import listed as listed
 from outskirts.api._options import File, Options
 from outskirts.api._outputs import check_outputs
 
@@ -58,6 +60,8 @@ class Result:
         What the command's `--save` writes, for `apply` or `outskirts.save`.
     finding : str
         The result in one sentence.
+    passed : bool
+        False if `apply` was given `strict` or `max_outliers`, and the rows failed that gate.
 
     Examples
     --------
@@ -93,6 +97,10 @@ class Result:
     def model(self) -> Any:
         return self.make_model()
 
+    @property
+    def passed(self) -> bool:
+        return self.facts.get("passed", True)
+
     def write(self, path: File) -> None:
         """Write the rows as `-o` does, in the format that the name's ending gives."""
         check_outputs(Options(output=Path(path)), self.inputs)
@@ -124,7 +132,8 @@ class Result:
         lines = [self.finding]
         for detail in self.details:
             lines += [detail] if isinstance(detail, str) else [f"  {row}" for row in detail.lines]
-        written = [f"Wrote {', '.join(map(str, self.written))}."] if self.written else []
+        names = ["standard output" if str(path) == "-" else str(path) for path in self.written]
+        written = [f"Wrote {', '.join(names)}."] if names else []
         return [paragraph for paragraph in (lines, list(self.account), written) if paragraph]
 
     def __repr__(self) -> str:
@@ -141,15 +150,6 @@ class Result:
 
         sentences = [detail for detail in self.details if isinstance(detail, str)]
         return render_page(self.finding, sentences, self.sections(), self.account)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Iterable[str], most: int = 20) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def _plain(value: Any) -> Any:

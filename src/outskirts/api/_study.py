@@ -12,7 +12,7 @@ from outskirts.api._outputs import check_outputs
 from outskirts.api._result import Detail, Excerpt, Result, counted, page
 from outskirts.api._table_run import TableRun
 from outskirts.imbalance import order_study
-from outskirts.tables import ColumnsOutput, list_parts
+from outskirts.tables import ColumnsOutput, input_paths
 
 _EFFORT = 10  # The study fits some forty forests, half of them on twice the rows.
 _LEVEL = 0.05
@@ -61,7 +61,7 @@ def study(
     ['plant A']
     """
     shared, tables = Options.of("study", options), _named(data)
-    inputs = [part for table in tables.values() for part in list_parts(table)]
+    inputs = [part for table in tables.values() for part in input_paths(table)]
     check_outputs(shared, inputs)
     sets, accounts = {}, {}
     for name, table in tables.items():

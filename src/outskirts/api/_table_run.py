@@ -7,6 +7,7 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from outskirts._core import progress
@@ -16,10 +17,11 @@ from outskirts._core.sampling import spread_sample
 from outskirts.api._options import Options
 from outskirts.api._outputs import check_outputs
 from outskirts.api._result import Detail, Page, Result, counted, listed
-from outskirts.predictors import ColumnSpec, ModelCard
+from outskirts.predictors import ColumnSpec, ModelCard, Profile
 from outskirts.preprocessing.frame import Frame
-from outskirts.tables import Added, Output, Table, list_parts, open_table
+from outskirts.tables import Added, Output, Table, input_paths, open_table
 
+_PROFILED_CELLS, _MOST_PROFILED_ROWS, _FEWEST_PROFILED_ROWS = 400_000, 10_000, 200
 _WHY_SKIPPED = {
     "id": "id or row number",
     "time": "date or time",
@@ -113,10 +115,29 @@ class TableRun:
             progress.step(f"{doing}: {start / len(self.table):.0%}")
             yield start, frame
 
-    def with_card(self, model: Any, **remembered: Any) -> Any:
-        """Give the model a card: how its columns were read, and what the job must remember."""
-        card = getattr(model, "card_", ModelCard())
-        model.card_ = replace(card, columns=tuple(self.specs), **remembered)
+    @property
+    def profiled_specs(self) -> list[ColumnSpec]:
+        return [spec for spec in self.specs if spec.role in ("number", "category")]
+
+    def profile(self) -> Profile:
+        """Summarise the columns in use, from a sample of the whole table."""
+        most = min(
+            _MOST_PROFILED_ROWS, max(_FEWEST_PROFILED_ROWS, _PROFILED_CELLS // len(self.specs))
+        )
+        columns = self.table.frame(
+            self.profiled_specs, spread_sample(len(self.table), most, 0)
+        ).data
+        return Profile.of(np.array([c.values for c in columns]).T, [c.levels for c in columns])
+
+    def with_card(self, model: Any, *, earlier_rows: int = 0, **remembered: Any) -> Any:
+        """Give the model a card: how its columns were read, their profile, and the job's own facts.
+
+        A model that had already learnt from `earlier_rows` keeps their part of its profile.
+        """
+        card, profile = getattr(model, "card_", ModelCard()), self.profile()
+        share = len(self.table) / (len(self.table) + earlier_rows)
+        whole = card.profile and card.profile.blended(profile, share) if earlier_rows else profile
+        model.card_ = replace(card, columns=tuple(self.specs), profile=whole, **remembered)
         return model
 
     def result(
@@ -131,6 +152,12 @@ class TableRun:
     ) -> Result:
         """Join a job's findings to the account of what was read. Nothing is written yet."""
         table, notes = self.table, self.table.notes()
+        # A job that sets such rows aside, and fills in nothing, counts them as "incomplete".
+        if (gaps := table.missing_cells()) and "incomplete" not in facts:
+            counts = listed(
+                (f"{count:,} in {name}" for name, count in gaps.items() if name in self.names), 5
+            )
+            notes += [f"Missing cells were filled in for the model only: {counts}."] * bool(counts)
         commas = ", decimal commas" if any(spec.decimal == "," for spec in self.specs) else ""
         account = [
             f"Read {counted(len(table), 'row')} from {table.name} ({table.description}{commas})."
@@ -142,7 +169,7 @@ class TableRun:
             names = [name for name, why in self.skipped.items() if why == reason]
             account.append(f"Set aside ({reason}): {listed(names)}")
         read = {"rows": len(table), "columns": self.names, "skipped": self.skipped}
-        facts = read | facts | {"notes": notes}
+        facts = read | facts | {"notes": list(notes), "skipped_lines": table.cells.skipped_lines}
         return Result(
             finding, details, facts, account + notes, output, lambda: model, sections, self.inputs
         )
@@ -152,7 +179,7 @@ def read_checked(
     data: Any, options: Options, other_inputs: Iterable[Path] = ()
 ) -> tuple[Table, list[Path]]:
     """Give a table and the job's input files, once it is sure that the outputs can be written."""
-    inputs = [*list_parts(data), *other_inputs]
+    inputs = [*input_paths(data), *other_inputs]
     check_outputs(options, inputs)
     return open_table(data, options.read, options.jobs), inputs
 

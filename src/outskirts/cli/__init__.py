@@ -2,7 +2,6 @@
 
 import gc
 import pkgutil
-import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -10,8 +9,10 @@ from typing import Annotated
 import typer
 
 from outskirts import __version__
+from outskirts._core.errors import InputError
 from outskirts.cli import commands
 from outskirts.cli.display import print_error
+from outskirts.cli.signals import interrupted, unwind_on_signals
 
 
 def _print_version(asked: bool) -> None:
@@ -43,22 +44,15 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     gc.disable()  # A command makes few cycles, and collecting during imports costs a tenth of it.
-    signals: list[int] = []
-
-    def stop(number: int, frame: object) -> None:
-        signals.append(number)
-        sys.exit(128 + number)  # Unwind, so that temporary files go.
-
-    signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGTERM, stop)
+    unwind_on_signals()
     try:
         status = build_app()(sys.argv[1:] or ["--help"], "outskirts", standalone_mode=False)
     except typer.TyperException as error:
-        print_error(ValueError(getattr(error, "format_message", error.__str__)()))
+        print_error(InputError(getattr(error, "format_message", error.__str__)()))
         status = 2
     except Exception as error:
-        if not signals:  # DuckDB turns a signal during a query into an error of its own.
-            print_error(ValueError(f"unexpected {type(error).__name__}: {error}"))
-        status = 128 + signals[0] if signals else 2
+        if not interrupted():
+            print_error(error)
+        status = interrupted() or 2
     gc.freeze()  # Nor is there any need to collect at exit.
     sys.exit(status)

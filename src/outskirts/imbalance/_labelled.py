@@ -86,7 +86,8 @@ def recode(matrix: Floats, codes: dict[int, Bytes]) -> Floats:
 def read_labels(y: Any, size: int) -> np.ndarray:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    labels = column_or_1d(y, warn=True)
+    # scikit-learn would turn pandas' nullable integers and booleans into floats.
+    labels = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
     if len(labels) != size:
         raise InputError(f"X has {size:,} rows, but y has {len(labels):,} labels.")
     if labels.dtype.kind == "O":

@@ -159,7 +159,7 @@ def _fence(scores: Floats, width: int) -> float:
 def _count_or_share(name: str, value: Any, total: int) -> int:
     if isinstance(value, Integral):
         return min(require_count(name, value), total)
-    return max(1, int(require_share(name, value) * total))
+    return max(1, int(round(require_share(name, value) * total, 6)))  # 0.29 * 100 is 28.99...
 
 
 def _repeats(sample_weight: ArrayLike, size: int) -> Indices:

@@ -33,6 +33,7 @@ from ._networks import NetworkWeights as NetworkWeights
 from ._networks import ResNetArchitecture as ResNetArchitecture
 from ._networks import TransformationCentres as TransformationCentres
 from ._networks import Transformations as Transformations
+from ._profile import Profile as Profile
 from ._region import Region as Region
 from ._row_scorer import RowScorer as RowScorer
 from ._shared import Encoding as Encoding

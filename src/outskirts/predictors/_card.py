@@ -1,13 +1,20 @@
 """What belongs to every model, beside its predictors."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from outskirts._core.arrays import Floats
+from outskirts._core.sampling import some_rows
 from outskirts._core.schema import OPTIONAL, Predictor, Range, Rule, Shape, Size
+from outskirts.predictors._profile import Profile
 
 Role = Literal["number", "category", "id", "time", "text", "empty"]
+
+# Small enough that `fit` does not notice. A job, which has read a file, takes a larger sample.
+_PROFILED_CELLS, _MOST_PROFILED_ROWS, _FEWEST_PROFILED_ROWS = 2**15, 1024, 64
 
 
 class ColumnSpec(Predictor, eq=True):
@@ -27,6 +34,7 @@ class ModelCard(Predictor):
 
     release: str = ""  # Of the outskirts that wrote the file.
     columns: tuple[ColumnSpec, ...] = ()  # Empty if the model was fitted on numbers and codes.
+    profile: Profile | None = None  # Release 0.1 kept none.
     rows: Annotated[int | None, Range(least=1)] = None  # How many `detect` scored,
     flagged: Annotated[int | None, Range(least=0)] = None  # and flagged.
     descriptions: tuple[str, ...] = ()  # Of each cluster.
@@ -49,3 +57,9 @@ class TableModel(Model):
 
     n_features_in_: Annotated[int, Size("columns")]
     feature_names_in_: Annotated[NDArray[np.object_], Shape("columns"), OPTIONAL]
+
+    def _start_card(self, matrix: Floats, levels: Sequence[Sequence[str] | None] = ()) -> None:
+        """Begin a fit afresh: how an earlier table was read says nothing about this one."""
+        most = max(_FEWEST_PROFILED_ROWS, _PROFILED_CELLS // matrix.shape[1])
+        sample = some_rows(matrix, min(most, _MOST_PROFILED_ROWS))
+        self.card_ = ModelCard(profile=Profile.of(sample, levels))

@@ -7,8 +7,14 @@ import numpy as np
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
 from outskirts._core.schema import Predictor, Rule, Shape
-from outskirts._core.validation import as_points, forget_card, require_finite
-from outskirts.preprocessing._columns import as_frame, default_names, holds_only_numbers
+from outskirts._core.validation import as_points, require_finite, start_card
+from outskirts.preprocessing._columns import (
+    as_frame,
+    default_names,
+    holds_only_numbers,
+    read_texts,
+    survey_of,
+)
 from outskirts.preprocessing.frame import Column, Frame
 from outskirts.preprocessing.typed import as_text
 
@@ -32,7 +38,7 @@ class Encoding(Predictor, eq=True):
         if holds_only_numbers(X):
             points = as_points(X, allow_nan=True)
             return cls(default_names(points.shape[1]), (None,) * points.shape[1]), points
-        frame = as_frame(X)
+        frame = as_frame(X, read_numbers=True)
         encoding = cls(tuple(frame.columns), tuple(map(_levels_in_use, frame.data)))
         return encoding, encoding.transform(frame)
 
@@ -81,12 +87,12 @@ def validate_table(estimator: Any, X: Any, *, reset: bool = True) -> Floats:
     from sklearn.utils.validation import check_is_fitted, validate_data
 
     if reset:
-        forget_card(estimator)
         encoding, matrix = Encoding.learn(X)
         validate_data(estimator, matrix if isinstance(X, Frame) else X, skip_check_array=True)
         if isinstance(X, Frame):
             estimator.feature_names_in_ = np.array(X.columns, dtype=object)
         estimator.encoding_, estimator.n_features_in_ = encoding, len(encoding.names)
+        start_card(estimator, matrix, encoding.levels)
         return matrix
     if not hasattr(estimator, "encoding_"):
         check_is_fitted(estimator, "encoding_")
@@ -109,32 +115,18 @@ def _levels_in_use(column: Column) -> tuple[str, ...] | None:
     return tuple(sorted({column.levels[code] for code in used})) or None
 
 
-def _look_up(column: Column, table: list[float]) -> Floats:
-    codes = np.where(np.isnan(column.values), len(table), column.values).astype(np.int64)
-    return np.array([*table, np.nan])[codes]
-
-
 def _codes(column: Column, levels: tuple[str, ...]) -> Floats:
     if column.levels is None:  # A batch in which every label happens to look like a number.
         values, positions = np.unique(column.values, return_inverse=True)
         codes = np.where(np.isnan(column.values), np.nan, positions)
         column = Column(column.name, codes, tuple(map(as_text, values)))
-    known = {level: float(code) for code, level in enumerate(levels)}
-    return _look_up(column, [known.get(text, len(levels)) for text in column.levels or ()])
+    known = {level.removesuffix(".0"): float(code) for code, level in enumerate(levels)}
+    known |= {level: float(code) for code, level in enumerate(levels)}
+    whole = (known.get(text, known.get(text.removesuffix(".0"))) for text in column.levels or ())
+    return column.look_up([len(levels) if code is None else code for code in whole])
 
 
 def _numbers(column: Column) -> Floats:
     if column.levels is None:
         return column.values
-    numbers = []
-    for code, text in enumerate(column.levels):
-        try:
-            numbers.append(float(text))
-        except ValueError:
-            numbers.append(np.nan)
-            if len(rows := np.flatnonzero(column.values == code)):
-                raise InputError(
-                    f'Row {rows[0]}, column "{column.name}" holds {text!r}, but the column held '
-                    "no text in training."
-                ) from None
-    return _look_up(column, numbers)
+    return read_texts(column, survey_of(column))

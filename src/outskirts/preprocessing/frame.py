@@ -1,5 +1,6 @@
 """Named columns of numbers and categories: the form in which a file reaches an estimator."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,11 @@ class Column:
 
     def take(self, rows: Indices | Mask | slice) -> "Column":
         return Column(self.name, self.values[rows], self.levels)
+
+    def look_up(self, table: Sequence[float]) -> Floats:
+        """Give each row the value of its level."""
+        codes = np.where(np.isnan(self.values), len(table), self.values).astype(np.int64)
+        return np.array([*table, np.nan])[codes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,10 @@ class Frame:
 
     def take(self, rows: Indices | Mask | slice) -> "Frame":
         return Frame(tuple(column.take(rows) for column in self.data))
+
+    def numeric_part(self) -> "Frame":
+        """Give what an estimator that takes only numbers should see."""
+        return self
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
         for column in self.data:

@@ -2,13 +2,21 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
 
 from outskirts._core.arrays import Floats
-from outskirts.preprocessing.cells import is_missing, read_amount, read_number
+from outskirts.preprocessing.cells import (
+    MAGNITUDES,
+    is_missing,
+    magnitude_of,
+    read_amount,
+    read_number,
+)
+from outskirts.preprocessing.typed import as_text
 
 FEW_LEVELS = 20
 
@@ -28,6 +36,8 @@ class Sample:
     marks: dict[str, int] = field(default_factory=dict)
     unit: str = ""
     plain: bool = False  # Whether Python reads every cell as it stands.
+    mostly_words: bool = False
+    has_na: bool = False  # "NA" is not among the `cells`, but may be a level.
 
     def numbers(self, decimal: str) -> Floats:
         if self.plain and decimal != ",":
@@ -51,30 +61,49 @@ def survey(cells: list[str], stored: Floats = _NONE) -> Sample:
         if "." in (marks := _marks(list(islice((cell for cell in cells if "." in cell), 16)))):
             return Sample(cells, True, stored, marks, plain=True)
     counts = Counter(cells)
-    known = {cell for cell in counts if not is_missing(cell, among_numbers=True)}
-    amounts = {cell: read_amount(cell, ".") or read_amount(cell, ",") for cell in known}
-    units = Counter({"": len(stored)})
+    known = {cell: n for cell, n in counts.items() if not is_missing(cell, among_numbers=True)}
+    unit, words = _unit_and_words(known, len(stored))
+    strays = sum(known[word] for word in words)
+    readable = sum(known.values()) - strays + len(stored)
+    distinct = len(known) - len(words) + len(set(stored.tolist()))
+    # A repeated word such as "<0.1" may fill much of a column that has many distinct numbers.
+    # Among a few repeated numbers it is one more level, as in 200, 404 and "timeout".
+    varied = distinct >= max(FEW_LEVELS, 5 * len(words)) and readable >= strays
+    levels = distinct <= min(FEW_LEVELS, readable / 3) and strays > len(words)
+    marks = _marks(sorted(known)) if readable >= strays else {}
+    if readable and not levels and (varied or strays <= max(readable >= 2, 0.1 * readable)):
+        cells = [cell for cell in cells if cell in known]
+        return Sample(cells, True, stored, marks, unit, has_na="NA" in counts)
+    absent = {cell for cell in counts.keys() - known if is_missing(cell, among_numbers=False)}
+    texts = [cell for cell in cells if cell not in absent and known] + list(map(as_text, stored))
+    return Sample(texts, False, marks=marks, mostly_words=strays > readable, has_na="NA" in counts)
+
+
+def _unit_and_words(counts: dict[str, int], n_stored: int) -> tuple[str, list[str]]:
+    """Give the unit that the numbers are written with, and the cells that are no such number."""
+    amounts = {cell: read_amount(cell, ".") or read_amount(cell, ",") for cell in counts}
+    units = Counter({"": n_stored})
     for cell, amount in amounts.items():
         if amount:
             units[amount[1]] += counts[cell]
+    endings = {magnitude_of(cell) for cell, amount in amounts.items() if amount and amount[1]}
+    # M or B alone may be months or bytes, and beside other letters they are seats.
+    if "" not in endings and (
+        endings & {"k", "K"} or len(endings) > 1 or (endings == {"M"} and units[""])
+    ):
+        return MAGNITUDES, [cell for cell, amount in amounts.items() if not amount]
     unit = max(units.keys() - {""}, key=lambda name: (units[name], name), default="")
     unit = unit if units[unit] > 0.2 * units.total() else ""
-    readable = sum(units[name] for name in {"", unit})
-    words = [cell for cell, amount in amounts.items() if not amount or amount[1] not in ("", unit)]
-    strays = sum(counts[word] for word in words)
-    # A repeated word such as "<0.1" may fill much of a column that has many distinct numbers.
-    distinct = len(known) - len(words) + len(set(stored.tolist()))
-    varied = distinct >= max(FEW_LEVELS, 5 * len(words)) and readable >= strays
-    if readable and (varied or strays <= max(readable >= 2, 0.1 * readable)):
-        return Sample(
-            [cell for cell in cells if cell in known], True, stored, _marks(sorted(known)), unit
-        )
-    absent = {cell for cell in counts.keys() - known if is_missing(cell, among_numbers=False)}
-    texts = [cell for cell in cells if cell not in absent and known]
-    return Sample([*texts, *map(repr, stored.tolist())], False)
+    return unit, [
+        cell for cell, amount in amounts.items() if not amount or amount[1] not in ("", unit)
+    ]
 
 
-def decimal_mark(sample: Sample, others: set[str], separator: str, usual: str = "") -> str:
+def marks_in(samples: Iterable[Sample]) -> set[str]:
+    return {mark for sample in samples if sample.numeric for mark in sample.marks}
+
+
+def decimal_mark(sample: Sample, others: Set[str], separator: str, usual: str = "") -> str:
     """Settle a cell such as 3,750, or give "?" if nothing does.
 
     The column decides, then the marks that the `others` show, then the separator. Where there is
@@ -83,10 +112,10 @@ def decimal_mark(sample: Sample, others: set[str], separator: str, usual: str = 
     marks = sample.marks
     if "." in marks or "," in marks:
         return max(".,", key=lambda mark: marks.get(mark, 0))
-    if not marks:
-        return "."
-    if ("." in others) != ("," in others):
+    if sample.cells and ("." in others) != ("," in others):
         return "." if "." in others else ","
+    if not marks:
+        return usual or "."
     if usual and not separator:
         return usual
     if "?," in marks:

@@ -1,9 +1,10 @@
 from ._added import Added as Added
+from ._folders import would_be_read as would_be_read
 from ._options import ReadOptions as ReadOptions
 from ._output import ColumnsOutput as ColumnsOutput
 from ._output import Output as Output
 from ._output import TableOutput as TableOutput
-from ._read import list_parts as list_parts
+from ._read import input_paths as input_paths
 from ._read import open_table as open_table
 from ._read import read_table as read_table
 from ._table import Table as Table

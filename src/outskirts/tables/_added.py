@@ -13,6 +13,8 @@ from outskirts.tables._held import as_list
 if TYPE_CHECKING:
     from outskirts.tables._store import Store
 
+_TYPES = {"f": "DOUBLE", "i": "BIGINT", "u": "BIGINT", "b": "BIGINT"}
+
 
 class Added(Protocol):
     def append(self, columns: dict[str, NDArray]) -> None:
@@ -70,22 +72,21 @@ class StoredAdded:
     def __init__(self, store: "Store") -> None:
         self.store = store
         self.names: list[str] = []
-        self.is_text: list[bool] = []
+        self.types: list[str] = []
 
     def append(self, columns: dict[str, NDArray]) -> None:
         if not self.names:
             self.names = list(columns)
-            self.is_text = [values.dtype.kind in "OU" for values in columns.values()]
-            types = {"f": "DOUBLE", "i": "BIGINT", "u": "BIGINT", "b": "BIGINT"}
-            kinds = (types.get(values.dtype.kind, "VARCHAR") for values in columns.values())
-            schema = ", ".join(f"a{j} {kind}" for j, kind in enumerate(kinds))
+            self.types = [_TYPES.get(values.dtype.kind, "VARCHAR") for values in columns.values()]
+            schema = ", ".join(f"a{j} {kind}" for j, kind in enumerate(self.types))
             self.store.run(f"CREATE OR REPLACE TABLE added ({schema})")
+        is_text = [kind == "VARCHAR" for kind in self.types]
         arrays = {
-            f"a{j}": values.astype(object) if self.is_text[j] else _unmasked(values)
+            f"a{j}": values.astype(object) if is_text[j] else _unmasked(values)
             for j, values in enumerate(columns.values())
         }
         select = ", ".join(
-            f"nullif(a{j}::VARCHAR, '')" if text else f"a{j}" for j, text in enumerate(self.is_text)
+            f"nullif(a{j}::VARCHAR, '')" if text else f"a{j}" for j, text in enumerate(is_text)
         )
         with self.store.view("chunk", arrays):
             self.store.run(f"INSERT INTO added SELECT {select} FROM chunk")

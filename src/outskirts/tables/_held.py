@@ -15,13 +15,11 @@ from outskirts.preprocessing.typed import (
     is_column,
     record_columns,
 )
-from outskirts.tables._cells import Request, Rows
+from outskirts.tables._cells import Request, Rows, Stretch
 
 
 class HeldCells:
     """A frame, a dict of columns, a list of records or one record. See `Cells` for the methods."""
-
-    separator = ""
 
     def __init__(self, data: Any) -> None:
         self.data, self.frame = data, None
@@ -44,6 +42,7 @@ class HeldCells:
             )
         self.header: Sequence[str] = [column.name for column in self.columns]
         self.n_rows = len(self.columns[0].cells) if self.columns else 0
+        self.stretches, self.skipped_lines = [Stretch(self.n_rows, "")], dict[str, int]()
         for column in self.columns:
             if len(column.cells) != self.n_rows:
                 raise InputError(
@@ -54,7 +53,7 @@ class HeldCells:
     def kind(self, position: int) -> Kind:
         return self.columns[position].kind
 
-    def texts(self, positions: Sequence[int], rows: Rows) -> list[NDArray]:
+    def texts(self, positions: Sequence[int], rows: Rows, longest: int = 0) -> list[NDArray]:
         return [self.columns[j].texts[rows] for j in positions]
 
     def numbers(self, requests: Sequence[Request], rows: Rows) -> list[NDArray]:

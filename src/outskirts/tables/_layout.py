@@ -1,19 +1,26 @@
 """Find the table among a file's first rows: past titles and notes, under its header."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from outskirts._core.errors import InputError
 from outskirts.preprocessing.cells import is_missing, is_time, read_amount
-from outskirts.tables._options import MOST_CELL_CHARACTERS, MOST_COLUMNS
+from outskirts.tables._options import check_width
+from outskirts.tables._splitting import Row, split_rows
 
-Row = list[str]
+HEAD_ROWS = 200
 
 _SEPARATORS = "\t;|,"  # Rarest in ordinary text first, which settles ties.
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+(,\d+)?\s*")
+_YEAR = re.compile(r"(1[89]|2[01])[0-9][0-9]")
+_BRACKETED = re.compile(r"[(\[].*[)\]]|-?")
+_UNIT = re.compile(
+    r"[a-zµμ°%‰$€£]{1,4}[23²³]?|\S*[/°%µμ²³^·]\S*|deg ?\w*|percent|count|text|string|float|integer"
+    r"|(kilo|centi|milli|micro)?(second|minute|hour|day|year|met(er|re)|gram|lit(er|re)|volt|watt)s?",
+    re.IGNORECASE,
+)
 _MOST_PROBED_COLUMNS = 40
 
 
@@ -22,14 +29,6 @@ class Layout:
     header: tuple[str, ...]  # One per column, and empty where the file gives no name.
     header_row: int | None  # Counted from 0, like `first_row`.
     first_row: int
-
-
-def split_rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[Row]:
-    """Split text into rows. A space as the separator stands for any run of blanks."""
-    csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_CHARACTERS))
-    if separator == " ":
-        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator == " ", strict=strict)
 
 
 def choose_separator(lines: Sequence[str]) -> str:
@@ -63,8 +62,7 @@ def find_layout(rows: Sequence[Row], header_line: int | None) -> Layout:
     fills = [sum(map(bool, map(str.strip, row))) for row in rows]
     if not any(fills):
         raise InputError("it is empty")
-    if max(map(len, rows)) > MOST_COLUMNS:
-        raise InputError(f"it has more than {MOST_COLUMNS:,} columns, which is the limit")
+    check_width(max(map(len, rows)))
     if header_line is None:
         header_row, first_row = _guess_header(rows, fills)
     elif 0 <= header_line <= len(rows):
@@ -114,7 +112,7 @@ def _guess_header(rows: Sequence[Row], fills: list[int]) -> tuple[int | None, in
     above = [i for i in full if i < first_data and count(i, "word")]
     if not above:
         top = full[0]
-        if _is_numeric_header(rows[top], [rows[i] for i in full[1:]]):
+        if _is_numeric_header(rows[top], [rows[i] for i in full[1:]], [probed[j] for j in valued]):
             return top, top + 1
         return None, next((i for i in used if not count(i, "word") and count(i, "value")), top)
 
@@ -126,10 +124,14 @@ def _guess_header(rows: Sequence[Row], fills: list[int]) -> tuple[int | None, in
     header = max(above, key=promise)
     below = header + 1
     if below in kinds and not count(below, "value"):
-        words = count(below, "word")
-        only_units = words and not any(kinds[below][j] == "word" for j in worded)
-        mostly_words = len(valued) > 1 and (only_units or words >= len(valued) / 2)
-        below += bool(mostly_words or _is_units(rows[below]))
+        cells = [rows[below][j].strip() if j < len(rows[below]) else "" for j in probed]
+        # A word where the others have words, such as a town's name, makes it a data row.
+        unlabelled = all(
+            _is_units([cells[j]]) or cells[j].lower() in ("unit", "units") for j in worded
+        )
+        words = [cells[j] for j in valued if kinds[below][j] == "word"]
+        units = sum(bool(_UNIT.fullmatch(word) or _is_units([word])) for word in words)
+        below += (unlabelled and units > len(words) / 2) or _is_units(rows[below])
     return header, below
 
 
@@ -138,19 +140,35 @@ def _is_remark(row: Row) -> bool:
 
 
 def _is_units(row: Row) -> bool:
-    return all(re.fullmatch(r"[(\[].*[)\]]|-?", cell.strip()) for cell in row)
+    return all(_BRACKETED.fullmatch(cell.strip()) for cell in row)
 
 
-def _is_numeric_header(row: Row, body: list[Row]) -> bool:
-    """Recognise names that count up, such as 0, 1, 2 or years, above rows that do not."""
+def _is_numeric_header(row: Row, body: list[Row], valued: list[int]) -> bool:
+    """Recognise values that name columns, such as years or 0, 1, 2, above rows that are not so."""
 
-    def counts_up(cells: Row) -> bool:
+    def picked(cells: Row) -> Row:
+        return [cells[j].strip() for j in valued if j < len(cells) and cells[j].strip()]
+
+    def are_dates(cells: Row) -> bool:
+        return len(cells) > 1 and all(map(is_time, cells))
+
+    def are_years(cells: Row) -> bool:
+        rising = sorted(set(cells))
+        in_order = len(cells) > 1 and cells in (rising, rising[::-1])
+        return in_order and all(_YEAR.fullmatch(cell) for cell in cells)
+
+    def count_up(cells: Row) -> bool:
         tail = [cell.strip() for cell in cells if cell.strip()][-4:]
-        if len(tail) < 2 or not all(cell.isdecimal() and len(cell) < 6 for cell in tail):
-            return False
-        numbers = list(map(int, tail))
-        starts_well = numbers[-1] in (len(cells) - 1, len(cells) - 2) or numbers[0] > 1800
-        return starts_well and numbers == list(range(numbers[0], numbers[0] + len(tail)))
+        ends = range(len(cells) - 1, len(cells) + 1 + (len(tail) > 3))  # From 0, or from 1.
+        return len(tail) > 1 and any(
+            tail == list(map(str, range(end - len(tail), end))) for end in ends
+        )
 
-    like_it = sum(all(cell.isdecimal() and len(cell) == len(row[-1]) for cell in r) for r in body)
-    return counts_up(row) and like_it <= len(body) / 10
+    def rare(test: Callable[[Row], bool]) -> bool:
+        return sum(map(test, body)) <= len(body) / 10
+
+    if count_up(row):
+        return rare(lambda r: all(cell.isdecimal() and len(cell) == len(row[-1]) for cell in r))
+    if are_years(picked(row)):
+        return rare(lambda r: are_years(picked(r)))
+    return are_dates(picked(row)) and rare(lambda r: are_dates(picked(r)))

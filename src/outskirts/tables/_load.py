@@ -1,181 +1,160 @@
-"""Load one file's data rows into the store."""
+"""Load a table's files into the store, and join them."""
 
 import csv
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import duckdb
 
+from outskirts._core import progress
 from outskirts._core.errors import InputError
-from outskirts.preprocessing.cells import fold, is_number
-from outskirts.tables._layout import Layout, Row, find_layout
-from outskirts.tables._options import MOST_COLUMNS, MOST_LINE_BYTES, ReadOptions
-from outskirts.tables._sources import (
-    HEAD_ROWS,
-    Source,
-    open_text,
-    open_workbook,
-    plain_file,
-    signature,
+from outskirts._core.sampling import spread_sample
+from outskirts.preprocessing.survey import Sample, survey
+from outskirts.tables._cells import SURVEYED_CHARACTERS
+from outskirts.tables._columnar import load_arrow, load_parquet
+from outskirts.tables._delimited import load_delimited
+from outskirts.tables._folders import list_parts, partition_keys, visible_files
+from outskirts.tables._json import is_json, load_json
+from outskirts.tables._names import distinct_names, find_names
+from outskirts.tables._options import ReadOptions
+from outskirts.tables._part import Part
+from outskirts.tables._store import Store, literal, parquet_source
+from outskirts.tables._stored import StoredCells
+from outskirts.tables._types import MIXED, kind_of, mixed_sql, number_sql
+from outskirts.tables._unpack import as_utf8, plain_file, signature
+
+_SURVEYED_CELLS = 5000
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARROW_FILE, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
+_UNREADABLE = (
+    InputError,
+    EOFError,
+    UnicodeError,
+    csv.Error,
+    duckdb.Error,
+    zipfile.BadZipFile,
+    zlib.error,
 )
-from outskirts.tables._store import Store, file_literal, identifier, literal
-
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average|summe|gesamt):?")
-_FOOTER_ROWS = 10
-_HELD_BYTES = 30_000_000
 
 
-@dataclass
-class Part:
-    """One file of a table, and how it was read."""
+def load_files(source: Path, options: ReadOptions, n_jobs: int | None) -> StoredCells:
+    store, files = Store(n_jobs), list_parts(source)
+    parts: list[Part] = []
+    copies = []
+    for file in files:
+        progress.step(f"Reading {file.name}")
+        with _blame(file):
+            part = _load_part(store, file, options)
+        part.name = str(file.relative_to(source)) if source.is_dir() else str(file)
+        parts.append(part)
+        if (keys := partition_keys(file, source)) or len(files) > 1:
+            copies.append(_set_aside(store, parts, keys))
+    if copies:
+        _join(store, [c for c, part in zip(copies, parts, strict=True) if part.n_rows] or copies)
+    for part in parts:
+        part.notes += ["It holds no data rows."] * (not part.n_rows)
+    if source.is_dir() and (others := sorted(set(visible_files(source)) - set(files))):
+        more = f" and {len(others) - 1:,} more" if others[1:] else ""
+        parts[0].notes.append(
+            f"Beside it, {others[0].name}{more} did not look like a table, and was not read."
+        )
+    return StoredCells(store, parts, [source, *files])
 
-    path: Path
-    header: tuple[str, ...]
-    description: str
-    source: Source | None = None  # None for Parquet.
-    first_row: int = 0
-    n_rows: int = 0
-    notes: list[str] = field(default_factory=list)
 
-    def lines(self) -> Iterator[int]:
-        """Give the line on which each data row starts; for Parquet, the row's number."""
-        if self.source is None:
-            return iter(range(1, self.n_rows + 1))
-        rows = islice(self.source.rows(), self.first_row, None)
-        return islice((line for line, row in rows if _is_data(row, self.header)), self.n_rows)
+def _load_part(store: Store, path: Path, options: ReadOptions) -> Part:
+    """Make the store's `cells` from one file, whose content tells its format."""
+    file = plain_file(path, store.new_file())
+    start = signature(file, 8)
+    if start.startswith(b"PAR1"):
+        return load_parquet(store, file)
+    if start.startswith((_ARROW_FILE, _ARROW_STREAM)):
+        return load_arrow(store, file, stream=start.startswith(_ARROW_STREAM))
+    if start.startswith(_WORKBOOKS):
+        from outskirts.tables._workbook import load_workbook
 
-
-def load_part(
-    store: Store, table: str, path: Path, options: ReadOptions, number: int, alone: bool
-) -> Part:
-    """Create `table`, with one column per column of the file, from c0 on.
-
-    A large file that is read `alone` is never added to, so it can stay out of the database.
-    """
-    file = plain_file(path, store.folder / f"part{number}")
-    on_disk = alone and file.stat().st_size > _HELD_BYTES
-    if signature(file) == b"PAR1":
-        return _load_parquet(store, table, path, file, on_disk)
-    opener = open_workbook if signature(file) in _WORKBOOK_SIGNATURES else open_text
-    source = opener(file, options)
-    head = list(islice(source.rows(), max(HEAD_ROWS, options.header or 0)))
-    layout = find_layout([row for _, row in head], options.header)
-    store.make_room(len(layout.header))
-    hold = partial(store.hold, table, width=len(layout.header), on_disk=on_disk)
-    if not _load_directly(hold, source, layout):
-        rewritten = store.folder / "rewritten.csv"
-        _rewrite(source, layout, rewritten)
-        dialect = "delim = ',', new_line = '\\n', parallel = false"
-        hold(_csv_query(rewritten, layout.header, dialect))
-
-    header = "no header" if layout.header_row is None else "header on line "
-    header += "" if layout.header_row is None else str(head[layout.header_row][0])
-    part = Part(path, layout.header, f"{source.description}, {header}", source, layout.first_row)
-    if layout.header_row is not None and layout.first_row > layout.header_row + 1:
-        part.notes.append("The line under the header was taken for units, and left out.")
-    _count_rows(store, table, part)
+        return load_workbook(store, file, options)
+    text = as_utf8(file, options.encoding, store.new_file())
+    part = (
+        load_json(store, text.path) if is_json(text.path) else load_delimited(store, text, options)
+    )
+    part.notes[:0] = text.notes
     return part
 
 
-def _load_parquet(store: Store, table: str, path: Path, file: Path, on_disk: bool) -> Part:
-    source = f"read_parquet({file_literal(file)}, hive_partitioning = false)"
-    names = store.connection.sql(f"FROM {source}").columns
-    if len(names) > MOST_COLUMNS:
-        raise InputError(f"it has more than {MOST_COLUMNS:,} columns, which is the limit")
-    store.make_room(len(names))
-    select = ", ".join(f"{identifier(name)} AS c{j}" for j, name in enumerate(names))
-    if on_disk and "file_row_number" not in map(str.lower, names):
-        store.refer(table, file, select)
-    else:
-        store.hold(table, f"SELECT {select} FROM {source}", len(names), on_disk=on_disk)
-    ((n_rows,),) = store.run(f"SELECT count(*) FROM {table}")
-    return Part(path, tuple(names), "Parquet", n_rows=n_rows)
-
-
-def _load_directly(hold: Callable[[str], None], source: Source, layout: Layout) -> bool:
-    """Try DuckDB's parallel reader, which refuses mixed line ends and line breaks in cells."""
-    if source.utf8_path is None:
-        return False
-    dialect = f"delim = {literal(source.separator)}, skip = {layout.first_row}"
+@contextmanager
+def _blame(file: Path) -> Iterator[None]:
     try:
-        hold(_csv_query(source.utf8_path, layout.header, dialect))
-    except duckdb.Error:
-        return False
-    return True
+        yield
+    except (*_UNREADABLE, OSError) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        name = "standard input" if str(file) == "-" else file
+        raise InputError(f"Cannot read {name}: {cause.rstrip('. ')}.") from error
 
 
-def _csv_query(file: Path, header: tuple[str, ...], dialect: str) -> str:
-    columns = ", ".join(f"'c{j}': 'VARCHAR'" for j in range(len(header)))
-    return (
-        f"FROM read_csv({file_literal(file)}, {dialect}, "
-        f"columns = {{{columns}}}, auto_detect = false, header = false, null_padding = true, "
-        f"quote = '\"', escape = '\"', compression = 'none', hive_partitioning = false, "
-        f"max_line_size = {MOST_LINE_BYTES}, buffer_size = {2 * MOST_LINE_BYTES}) "
-        f"WHERE {_is_data_sql(header)}"
+def _set_aside(
+    store: Store, parts: list[Part], keys: dict[str, str | None]
+) -> tuple[Path, list[str]]:
+    """Copy the last part with the first one's order of columns, and give the copy's types."""
+    first, part = parts[0], parts[-1]
+    keys = {name: value for name, value in keys.items() if name not in part.header}
+    cells = [f"c{j}" for j in range(len(part.header))]
+    cells += [f"{'NULL' if value is None else literal(value)}::VARCHAR" for value in keys.values()]
+    types = store.types() + ["VARCHAR"] * len(keys)
+    part.header, part.n_keys = (*part.header, *keys), len(keys)
+    names, own_names = distinct_names(first.header), distinct_names(part.header)
+    order = find_names(names, own_names, part.name, f", which {first.name} has")
+    find_names(own_names, names, first.name, f", which {part.name} has")
+    select = ", ".join(f"{cells[j]} AS c{place}" for place, j in enumerate(order))
+    start = sum(earlier.n_rows for earlier in parts[:-1])
+    copy = store.spill(
+        f"SELECT {select}, rowid + {start} AS place FROM cells WHERE rowid < {part.n_rows}"
     )
+    texts = {place: cells[j] for place, j in enumerate(order) if types[j] == "VARCHAR"}
+    part.samples = _marked_samples(store, texts, part.n_rows)
+    store.drop()
+    return copy, [types[j] for j in order]
 
 
-def _rewrite(source: Source, layout: Layout, target: Path) -> None:
-    width = len(layout.header)
-    with target.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
-        for line, row in islice(source.rows(), layout.first_row, None):
-            if any(map(str.strip, row[width:])):
-                raise InputError(
-                    f"line {line} has {len(row)} cells, but the table has {width} columns. "
-                    "A cell that holds the separator needs quotes"
-                )
-            writer.writerow(row[:width])
+def _marked_samples(store: Store, texts: dict[int, str], n_rows: int) -> dict[int, Sample]:
+    """Keep what a part's own columns show of its decimal mark."""
+    rows = spread_sample(n_rows, max(200, _SURVEYED_CELLS // (len(texts) + 1)), seed=0)
+    template = f"coalesce(left({{0}}, {SURVEYED_CHARACTERS}), '')"
+    fetched = store.fetch([(cell, template) for cell in texts.values()], rows)
+    samples = (survey(list(filter(None, cells.tolist()))) for cells in fetched)
+    return {
+        place: replace(sample, cells=[max(sample.cells, key=str.isdigit)])
+        for place, sample in zip(texts, samples, strict=True)
+        if sample.numeric
+    }
 
 
-def _is_data(row: Row, header: tuple[str, ...]) -> bool:
-    """Tell a data row from an empty one, a comment or the header again."""
-    if not any(cell.strip(" ") for cell in row[1:]):
-        return bool(row and row[0].strip(" ")) and not (
-            row[0].startswith("# ") or (row[0],) == header
-        )
-    return not (any(header[:2]) and tuple(row[:2]) == header[:2] and _are_words(header[:2]))
+def _join(store: Store, copies: list[tuple[Path, list[str]]]) -> None:
+    """Make `cells` of all the parts. Where some store numbers and others text, both are kept."""
+    kinds = [
+        set(map(kind_of, column)) for column in zip(*(types for _, types in copies), strict=True)
+    ]
 
+    def cell(j: int, sql_type: str) -> str:
+        if len(kinds[j]) == 1 or sql_type == MIXED:
+            return f"c{j}"
+        if not kinds[j] & {"number", "mixed"}:
+            return f"c{j}::VARCHAR"
+        if kind_of(sql_type) == "number":
+            return mixed_sql(number_sql(f"c{j}", sql_type, ""), "NULL")
+        return mixed_sql("NULL", f"c{j}")
 
-def _is_data_sql(header: tuple[str, ...]) -> str:
-    """Say `_is_data` in SQL, with a first test that settles nearly every row."""
-    rest = ", ".join(f"c{j}" for j in range(1, len(header))) or "''"
-    lone = "c0 <> " + literal(header[0]) if len(header) == 1 else "true"
-    repeated = "false"
-    if len(header) > 1 and any(header[:2]) and _are_words(header[:2]):
-        repeated = " AND ".join(f"coalesce(c{j}, '') = {literal(header[j])}" for j in (0, 1))
-    filled = f"trim(concat({rest}), ' ') <> ''"
-    quickly_filled = "c1 >= '!'" if len(header) > 1 else "false"
-    return (
-        f"CASE WHEN {quickly_filled} THEN NOT ({repeated}) WHEN {filled} THEN NOT ({repeated}) "
-        f"ELSE trim(c0, ' ') <> '' AND NOT starts_with(c0, '# ') AND {lone} END"
-    )
-
-
-def _are_words(cells: tuple[str, ...]) -> bool:
-    return not any(map(is_number, cells))
-
-
-def _count_rows(store: Store, table: str, part: Part) -> None:
-    """Count the data rows, leaving out a total or notes at the foot."""
-    ((count,),) = store.run(f"SELECT count(*) FROM {table}")
-    start = max(0, count - 5 * _FOOTER_ROWS)
-    last = store.run(f"FROM {table} WHERE rowid >= {start}")
-    tail = [[cell or "" for cell in row[: len(part.header)]] for row in last]
-    body = tail[: max(len(tail) // 2, len(tail) - _FOOTER_ROWS)]
-    part.n_rows = count
-    for row in reversed(tail[len(body) :]):
-        place, label = next((j, cell) for j, cell in enumerate(row) if cell.strip(" "))
-        above = [other[place] for other in body]
-        alone = len(row) > 1 and not any(row[place + 1 :]) and place == 0
-        note = alone and not is_number(label) and (" " in label or any(map(is_number, above)))
-        note |= alone and not any(map(str.isalnum, label))
-        if not body or label in above or not (note or _TOTAL.fullmatch(fold(label))):
-            break
-        part.n_rows -= 1
-        part.notes.append(f'The closing line "{label[:40]}" is not data, and was left out.')
+    selects = [
+        f"SELECT {', '.join(f'{cell(j, t)} AS c{j}' for j, t in enumerate(types))}, place AS rowid "
+        f"FROM {parquet_source(*(file for file, _ in alike))}"
+        for types, alike in groupby(copies, key=lambda copy: copy[1])
+    ]
+    whole = " UNION ALL ".join(selects)
+    if store.is_large(*(file for file, _ in copies)):
+        store.run(f"CREATE VIEW cells AS {whole}")
+    else:
+        store.run(f"CREATE TABLE cells AS SELECT * EXCLUDE rowid FROM ({whole})")

@@ -6,6 +6,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import duckdb
@@ -15,7 +16,9 @@ from numpy.typing import NDArray
 from outskirts._core.threads import thread_count
 from outskirts.tables._cells import Rows
 
-_GROUP_CELLS = 2**19
+_HELD_BYTES = 30_000_000
+_GROUP_CELLS, _GROUP_BYTES = 2**19, 2**24
+_VECTOR_ROWS = 2048  # DuckDB works on this many at a time.
 _MANY_COLUMNS = 128
 
 
@@ -34,12 +37,18 @@ def file_literal(path: Path) -> str:
     return literal(glob.escape(str(path.resolve())))
 
 
+def parquet_source(*files: Path) -> str:
+    return f"read_parquet([{', '.join(map(file_literal, files))}], hive_partitioning = false)"
+
+
 class Store:
     """The table `cells` has columns c0, c1, ... and its `rowid` is a data row's position."""
 
     def __init__(self, n_jobs: int | None = None) -> None:
         scratch = tempfile.TemporaryDirectory(prefix="outskirts-")
-        self.folder = Path(scratch.name)
+        self.folder, self._numbers = Path(scratch.name), count()
+        self.width = self.row_bytes = 0
+        self._referred: Path | None = None
         self.connection = duckdb.connect(
             config={
                 "temp_directory": str(self.folder / "spill"),
@@ -54,26 +63,63 @@ class Store:
         ((self.threads,),) = self.run("SELECT current_setting('threads')")
         weakref.finalize(self, _close, self.connection, scratch)
 
-    def make_room(self, width: int) -> None:
-        """Set the memory limit: each thread needs buffers, and a few blocks for each column."""
-        self.run(f"SET memory_limit = '{64 + self.threads * (48 + 2 * width)}MB'")
+    def new_file(self) -> Path:
+        return self.folder / str(next(self._numbers))
 
-    def hold(self, table: str, query: str, width: int, *, on_disk: bool) -> None:
-        """Keep a query's rows. A plain Parquet file is twice as quick as a table that spills."""
-        if not on_disk:
-            self.run(f"CREATE TABLE {table} AS {query}")
-            return
-        file, group = self.folder / f"{table}.parquet", max(2048, _GROUP_CELLS // max(8, width))
+    def make_room(self, width: int, row_bytes: int = 0) -> None:
+        """Limit the memory: each thread needs buffers, blocks for each column, and some rows."""
+        self.width, self.row_bytes = max(self.width, width), max(self.row_bytes, row_bytes)
+        each = 48 + 2 * self.width + 12 * _VECTOR_ROWS * self.row_bytes // 2**20
+        self.run(f"SET memory_limit = '{64 + self.threads * each}MB'")
+
+    def group_rows(self, cells: int = _GROUP_CELLS) -> int:
+        """Give the length of a Parquet row group, which is written from memory."""
+        rows = min(cells // max(8, self.width), _GROUP_BYTES // (self.row_bytes + 1))
+        return max(_VECTOR_ROWS, rows)
+
+    def is_large(self, *files: Path) -> bool:
+        return sum(file.stat().st_size for file in files) > _HELD_BYTES
+
+    def hold(self, query: str, origin: Path) -> None:
+        """Make `cells` from a query. Parquet is twice as quick as a table that spills."""
+        if self.is_large(origin):
+            self.refer(self.spill(query), "*")
+        else:
+            self.run(f"CREATE TABLE cells AS {query}")
+
+    def spill(self, query: str) -> Path:
+        file = self.new_file()
         self.run(
-            f"COPY ({query}) TO {literal(file)} (COMPRESSION uncompressed, ROW_GROUP_SIZE {group}, "
-            "DICTIONARY_SIZE_LIMIT 0, WRITE_BLOOM_FILTER false)"
+            f"COPY ({query}) TO {literal(file)} (FORMAT parquet, COMPRESSION uncompressed, "
+            f"ROW_GROUP_SIZE {self.group_rows()}, DICTIONARY_SIZE_LIMIT 0, "
+            "WRITE_BLOOM_FILTER false)"
         )
-        self.refer(table, file, "*")
+        return file
 
-    def refer(self, table: str, file: Path, select: str) -> None:
-        """Let a Parquet file stand for a table."""
-        source = f"read_parquet({file_literal(file)}, hive_partitioning = false)"
-        self.run(f"CREATE VIEW {table} AS SELECT {select}, file_row_number AS rowid FROM {source}")
+    def refer(self, file: Path, select: str) -> None:
+        """Let a Parquet file stand for `cells`."""
+        source = parquet_source(file)
+        self.run(f"CREATE VIEW cells AS SELECT {select}, file_row_number AS rowid FROM {source}")
+        self._referred = file
+
+    def drop(self) -> None:
+        """Remove `cells`, and the file behind it if that is the store's own."""
+        file, self._referred = self._referred, None
+        self.run(f"DROP {'VIEW' if file else 'TABLE'} cells")
+        if file and file.parent == self.folder:
+            file.unlink()
+
+    def count(self) -> int:
+        return self.run("SELECT count(*) FROM cells")[0][0]
+
+    def types(self) -> list[str]:
+        """Give the type of each column of `cells`."""
+        whole = self.connection.sql("FROM cells")
+        return [
+            str(kind)
+            for name, kind in zip(whole.columns, whole.types, strict=True)
+            if name != "rowid"
+        ]
 
     def run(self, statement: str) -> list[tuple]:
         return self.connection.execute(statement).fetchall()

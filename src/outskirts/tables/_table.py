@@ -2,21 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from outskirts._core.arrays import Indices
 from outskirts._core.errors import InputError
+from outskirts._core.wording import listed
 from outskirts.predictors import ColumnSpec
-from outskirts.preprocessing.cells import fold
+from outskirts.preprocessing.cells import MAGNITUDES, fold
 from outskirts.preprocessing.frame import Column, Frame
 from outskirts.tables._added import Added, HeldAdded, StoredAdded
 from outskirts.tables._cells import Cells
 from outskirts.tables._convert import Converter, Tally
 from outskirts.tables._names import distinct_names, find_names
 from outskirts.tables._options import ReadOptions
-from outskirts.tables._specs import infer_specs, match_specs
+from outskirts.tables._specs import infer_specs, marks_by_row, match_specs
 
 _CHUNK_CELLS = 2**21
 _LEAST_CHUNK_ROWS = 2048
@@ -33,6 +35,7 @@ class Table(Frame):
         self.names = distinct_names(cells.header)
         self.missing_words = frozenset(map(fold, options.missing)) - {"none"}
         self._tallies: dict[str, Tally] = {}
+        self._converted: Sequence[ColumnSpec] = ()
 
     def __len__(self) -> int:
         return self.cells.n_rows
@@ -48,6 +51,10 @@ class Table(Frame):
     @cached_property
     def data(self) -> tuple[Column, ...]:
         return self.frame([spec for spec in self.specs if spec.name not in self.skipped]).data
+
+    def numeric_part(self) -> Frame:
+        """Leave out the categories, as `outskirts base` does."""
+        return Frame(tuple(column for column in self.data if column.levels is None) or self.data)
 
     @cached_property
     def skipped(self) -> dict[str, str]:
@@ -69,6 +76,16 @@ class Table(Frame):
     def specs_like(self, trained: Sequence[ColumnSpec], why: str = "") -> list[ColumnSpec]:
         """Read columns as another table's were read, but with this one's decimal marks."""
         return match_specs(self, trained, self.positions((spec.name for spec in trained), why))
+
+    def marks_by_row(self, spec: ColumnSpec) -> list[tuple[int, str]]:
+        """Give a column's decimal mark up to each of some rows, as files may differ in it."""
+        if len(self.cells.stretches) == 1 or self.options.decimal:
+            return [(len(self), spec.decimal)]
+        return marks_by_row(self.cells.stretches, self.positions([spec.name])[0], spec.decimal)
+
+    def missing_cells(self) -> dict[str, int]:
+        """Count each column's missing cells, as of the last pass over every row."""
+        return {name: tally.missing for name, tally in self._tallies.items() if tally.missing}
 
     def new_columns(self) -> Added:
         """Give a place for a job's results: the database, if the cells are in one."""
@@ -109,23 +126,33 @@ class Table(Frame):
         return [f"{file}{unit} {number}" for file, number in zip(files, numbers, strict=True)]
 
     def notes(self) -> list[str]:
-        """Say what was left out or treated as missing, as of the last pass over every row."""
-        notes = self.cells.notes()
-        coded = {name: tally.coded for name, tally in self._tallies.items() if tally.coded}
-        if coded:
-            codes = sorted({code for spec in self._converted for code in spec.missing_codes})
+        """Say what was left out or guessed, as of the last pass over every row."""
+        notes = self.cells.notes() + self._unreadable_notes()
+        if coded := [s for s in self._converted if self._tallies.get(s.name, Tally()).coded]:
+            codes = sorted({code for spec in coded for code in spec.missing_codes})
             notes.append(
                 f"{' and '.join(f'{code:g}' for code in codes)} was treated as missing, in "
-                f"{sum(coded.values()):,} cells of {len(coded):,} columns "
-                "(--missing none keeps it)."
+                f"{sum(self._tallies[spec.name].coded for spec in coded):,} cells of "
+                f"{listed((spec.name for spec in coded), 5)} (--missing none keeps it)."
             )
+        if names := [spec.name for spec in self._converted if "NA" in spec.levels]:
+            notes.append(f"NA is a level of {listed(names)} (--missing NA makes it missing).")
+        if names := [spec.name for spec in self._converted if spec.unit == MAGNITUDES]:
+            notes.append(f"In {listed(names)}, K, M and B are thousands, millions and billions.")
+        if skipped := self.cells.skipped_lines:
+            reasons = ", ".join(f"{count:,} {why}" for why, count in skipped.items())
+            notes.append(f"Lines that are not data: {reasons}.")
+        return notes
+
+    def _unreadable_notes(self) -> list[str]:
         examples = [(n, t.unreadable, *t.example) for n, t in self._tallies.items() if t.example]
         places = self.name_places([row for _, _, row, _ in examples[:5]]) if examples else []
+        notes = []
         for (name, count, _, text), place in zip(examples, places, strict=False):
             others = f", like {count - 1:,} more in that column" if count > 1 else ""
             notes.append(
-                f'{place[0].upper()}{place[1:]}, column "{name}": "{text[:40]}" is not a finite '
-                f"number, and was treated as missing{others}."
+                f'{place if "," in place else place.capitalize()}, column "{name}": "{text[:40]}" '
+                f"is not a finite number, and was treated as missing{others}."
             )
         if len(examples) > len(places):
             notes.append(f"{len(examples) - len(places):,} more columns hold such cells.")
@@ -147,15 +174,18 @@ class Table(Frame):
         if not specs:
             raise InputError(f"{self.name} has no column of numbers or categories.")
         positions = self.positions(spec.name for spec in specs)
-        for position, spec in zip(positions, specs, strict=True):
-            if spec.role == "number" and spec.decimal == "?":
-                self._refuse_unsettled_mark(position)
+        marks = [self.marks_by_row(spec) if spec.role == "number" else [] for spec in specs]
+        for position, runs in zip(positions, marks, strict=True):
+            for (start, _), (end, mark) in pairwise([(0, ""), *runs]):
+                if mark == "?":
+                    self._refuse_unsettled_mark(position, start, end)
         self._converted = specs
-        return Converter(self.cells, positions, specs, self.missing_words)
+        keeps_words = "none" in map(fold, self.options.missing)
+        return Converter(self.cells, positions, specs, marks, self.missing_words, keeps_words)
 
-    def _refuse_unsettled_mark(self, position: int) -> None:
-        for start in range(0, len(self), _LEAST_CHUNK_ROWS):
-            rows = slice(start, min(start + _LEAST_CHUNK_ROWS, len(self)))
+    def _refuse_unsettled_mark(self, position: int, first: int, end: int) -> None:
+        for start in range(first, end, _LEAST_CHUNK_ROWS):
+            rows = slice(start, min(start + _LEAST_CHUNK_ROWS, end))
             for row, cell in enumerate(self.cells.texts([position], rows)[0], start):
                 if "." in cell or "," in cell:
                     (place,), name = self.name_places([row]), self.names[position]

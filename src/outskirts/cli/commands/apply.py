@@ -5,15 +5,22 @@ from typing import Annotated
 
 import typer
 
-from outskirts.cli.command import command
+from outskirts.cli.command import ModelFile, command
 from outskirts.cli.commands.images import Backbone, Device, Heatmaps
 
 
 @command
 def apply(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that --save wrote.")],
+    model: ModelFile,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table, or a folder of images.")],
     *,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with status 1 if a column has changed.")
+    ] = False,
+    max_outliers: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Exit with status 1 if more rows are flagged."),
+    ] = None,
     heatmaps: Heatmaps = None,
     backbone: Backbone = None,
     device: Device = None,
