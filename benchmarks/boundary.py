@@ -41,6 +41,14 @@ def outlier_sets(data: Path):
         yield path.stem, points[np.sort(rows)], labels[np.sort(rows)] == 1
 
 
+def fastest_pair(points):
+    from concave_hull import concave_hull_indexes
+    from coniferest.isoforest import IsolationForest
+
+    scores = IsolationForest(n_jobs=-1).fit(points).score_samples(points)
+    return concave_hull_indexes(points[scores > np.quantile(scores, 0.01)])
+
+
 def whole_job(data):
     inputs = {
         "1,000,000 x 2, a blob": gaussian(1_000_000, 2),
@@ -52,6 +60,9 @@ def whole_job(data):
         [name, *race(lambda x=x: BackgroundBase().fit(x), lambda x=x: usual_pipeline(x, 0.1))]
         for name, x in inputs.items()
     ]
+    x = gaussian(1_000_000, 2)
+    name = "1,000,000 x 2, a blob, against coniferest and concave_hull"
+    rows.append([name, *race(lambda: BackgroundBase().fit(x), lambda: fastest_pair(x))])
     publish(PAGE, "whole job", ["Input", *RATIO_HEADER], rows)
 
 
@@ -153,10 +164,10 @@ def wide(data):
             f"{seconds:.2f}",
             f"{peak:.0f}",
             len(model.base_points_),
-            f"{model.tolerance_:.2f}",
+            f"{model.contains(-x[:20_000]).mean():.1%}",
         )
         rows.append([f"{size:,} x {width}", *figures, f"{kept:.0%}", f"{far:.0%}"])
-    header = ["Input", "s", "MB", "Base", "Tolerance", "Kept rows inside", "Far rows inside"]
+    header = ["Input", "s", "MB", "Base", "New rows inside", "Kept rows inside", "Far rows inside"]
     publish(PAGE, "wide", header, rows)
 
 

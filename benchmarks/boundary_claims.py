@@ -41,19 +41,19 @@ def real_sets(data):
         train, test = points[::2], points[1::2]
         models = [make().fit(train) for make in METHODS]
         times = [seconds(make, train) for make in METHODS]
-        left = [int(odd[::2][model.base_indices_].sum()) for model in models]
+        left = [odd[::2][model.base_indices_].mean() for model in models]
         inside = [model.contains(test) for model in models]
         right = [(i[~odd[1::2]].mean() + (~i[odd[1::2]]).mean()) / 2 for i in inside]
         sizes = [len(model.base_indices_) for model in models]
-        figures.append([times, left, np.round(right, 2)])
-        cells = paired(times, "{:.3f}"), paired(sizes, "{}"), paired(left, "{}")
+        figures.append([times, left, np.round(right, 3)])
+        cells = paired(times, "{:.3f}"), paired(sizes, "{}"), paired(left, "{:.0%}")
         rows.append([name, f"{len(train):,} x {train.shape[1]}", *cells, paired(right, "{:.2f}")])
     header = ["Set", "Size", "Seconds", "Base points", "Outliers in base", "Balanced accuracy"]
     publish(PAGE, "real sets", header, rows)
     times, left, right = np.array(figures).transpose(1, 2, 0)
     counts = [
         verdicts("Faster", *times, lower=True),
-        verdicts("Fewer labelled outliers in the base", *left, lower=True),
+        verdicts("A smaller share of outliers in the base", *left, lower=True),
         verdicts("More accurate", *right, lower=False),
         [
             "No labelled outlier in the base",

@@ -4,6 +4,7 @@ from .api import Result as Result
 from .boundary import IBBE as IBBE
 from .boundary import BackgroundBase as BackgroundBase
 from .boundary import BasePointClassifier as BasePointClassifier
+from .boundary import GroupedBase as GroupedBase
 from .boundary import alpha_points as alpha_points
 from .boundary import hull_points as hull_points
 from .cluster import DensityPartition as DensityPartition

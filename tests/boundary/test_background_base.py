@@ -95,7 +95,7 @@ def test_a_plane_in_space_has_a_flat_base(rng, dtype):
 
 def test_a_square_with_four_inner_points():
     points = [[0, 0], [0, 1], [1, 0], [1, 1], [0.4, 0.4], [0.4, 0.6], [0.6, 0.4], [0.6, 0.6]]
-    polygon = shapely.geometry.shape(BackgroundBase().fit(points).to_geojson())
+    polygon = shapely.geometry.shape(BackgroundBase(coverage=None).fit(points).to_geojson())
     assert polygon.is_valid and polygon.area == pytest.approx(1)
 
 
@@ -109,11 +109,10 @@ def test_a_ring_keeps_its_hole():
 @pytest.mark.parametrize("radius", [0.03, 0.05, 0.1])
 def test_polygons_agree_with_area_and_distance(rng, radius):
     points, queries = rng.random((600, 2)), rng.uniform(-0.2, 1.2, (500, 2))
-    model = BackgroundBase(radius, detector=None).fit(points)
+    model = BackgroundBase(radius, detector=None, coverage=None).fit(points)
     polygons = shapely.geometry.shape(model.to_geojson())
     assert polygons.is_valid and polygons.area == pytest.approx(model.volume_)
-    whole = shapely.GeometryCollection([polygons, shapely.MultiPoint(points)])
-    distances = shapely.distance(whole, shapely.points(queries))
+    distances = shapely.distance(polygons, shapely.points(queries))
     assert_allclose(-model.score_samples(queries), distances, atol=1e-9)
 
 
@@ -133,9 +132,9 @@ def test_a_capped_base_has_a_true_tolerance(rng, width, radius):
     assert model.contains(points).all() and not model.contains(10 * abs(points).max(0)[None])[0]
 
 
-def test_a_wide_base_is_exact_while_it_fits(rng):
+def test_a_bare_wide_base_is_exact_while_it_fits(rng):
     points = rng.normal(size=(1500, 6))
-    model = BackgroundBase(detector=None).fit(points)
+    model = BackgroundBase(detector=None, coverage=None).fit(points)
     assert model.exact_ and model.tolerance_ == 0
     assert_array_equal(model.base_indices_, hull_points(points))
 
@@ -153,7 +152,7 @@ def test_a_wide_hollow_is_outside(rng, width):
     directions = rng.normal(size=(3000, width))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     points = directions * rng.uniform(0.8, 1, (3000, 1))
-    model = BackgroundBase(0.6, detector=None).fit(points)
+    model = BackgroundBase(0.6, detector=None, coverage=None).fit(points)
     assert model.contains(points).all()
     assert not model.contains(directions[:200] * rng.uniform(0, 0.6, (200, 1))).any()
 

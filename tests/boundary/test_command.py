@@ -42,7 +42,7 @@ def test_apply_matches_columns_by_name(run_cli, points):
     run_cli("base", "in.csv", "--save", "model")
     Path("new.csv").write_text("Y,x\n50,0\n0,50\n,1\n")
     assert run_cli("apply", "model", "new.csv", "-o", "out.csv")["outliers"] == 1
-    assert [line.split(",")[2] for line in Path("out.csv").read_text().split()] == [
+    assert [line.split(",")[2] for line in Path("out.csv").read_text().splitlines()] == [
         *("inside", "1", "0", "")
     ]
     Path("new.csv").write_text("x,why\n1,2\n")
@@ -84,7 +84,7 @@ def test_a_long_file_with_few_complete_rows(run_cli, monkeypatch):
 @pytest.mark.parametrize("name", ["mesh.obj", "mesh.ply"])
 def test_a_mesh_is_written(run_cli, name):
     write("in.csv", np.indices((2, 2, 2)).reshape(3, -1).T * 1.5)
-    run_cli("base", "in.csv", "--radius", "inf", "--shape", name)
+    run_cli("base", "in.csv", "--radius", "inf", "--coverage", "none", "--shape", name)
     lines = Path(name).read_text().splitlines()
     assert sum(line.startswith(("f ", "3 ")) for line in lines) == 12
 
@@ -109,3 +109,14 @@ def test_a_table_gives_an_estimator_its_names(run_cli, points):
     table = read_table("in.csv")
     model = BackgroundBase().fit(table)
     assert model.feature_names_in_.tolist() == ["x", "y"] and not model.contains(table)[-1]
+
+
+def test_the_next_day_of_the_example(run_cli):
+    run_cli("example", "monday.csv")
+    run_cli("example", "tuesday.csv", "--seed", 1)
+    run_cli("base", "monday.csv", "--ignore", "fault", "--save", "model")
+    run_cli("apply", "model", "tuesday.csv", "-o", "out.csv")
+    rows = pd.read_csv("out.csv")
+    outside = (rows["inside"] == 0).groupby(rows["fault"]).mean()
+    assert outside[0] < 0.02 and outside[1] > 0.8  # Some faults land among the normal rows.
+    assert_array_equal(rows["outside_reason"].notna(), rows["inside"] == 0)

@@ -70,7 +70,7 @@ def test_thinning_changes_nothing(width, size, radius):
     points = rng.normal(size=(size, width))
     points = points[np.linalg.norm(points - 0.3, axis=1) > 0.6]
     base, volume, mesh, solid = by_delaunay(points, radius)
-    model = BackgroundBase(radius, detector=None).fit(points)
+    model = BackgroundBase(radius, detector=None, coverage=None).fit(points)
     assert_array_equal(model.base_indices_, base)
     assert model.volume_ == pytest.approx(volume)
     assert model.exact_ and model.contains(points).all()
@@ -94,12 +94,15 @@ def test_a_very_far_row_hides_no_vertex(width, far):
     expected = reference.hull_points(points)
     points[0, 0] = far
     assert_array_equal(hull_points(points), expected)
-    assert BackgroundBase(np.inf, detector=None).fit(points).contains(points).all()
+    assert BackgroundBase(np.inf, detector=None, coverage=None).fit(points).contains(points).all()
 
 
 def test_membership_of_a_wide_hull_ignores_units():
     points, queries = cloud("normal", 200, 5, 0), cloud("normal", 300, 5, 1)
-    units, model = 10.0 ** np.array([4, 2, 0, -2, -3]), BackgroundBase(np.inf, detector=None)
+    units, model = (
+        10.0 ** np.array([4, 2, 0, -2, -3]),
+        BackgroundBase(np.inf, detector=None, coverage=None),
+    )
     plain = model.fit(points).contains(queries)
     assert_array_equal(model.fit(points * units).contains(queries * units), plain)
 
@@ -109,7 +112,7 @@ def test_lattices():
     assert len(alpha_points(0.1 * lattice(8, 8, 8), 0.2)) == 296
     assert len(alpha_points(lattice(4, 4, 4, 4), 2)) == 4**4 - 2**4
     assert len(hull_points(lattice(3, 3, 3, 3, 3))) == 32
-    box = BackgroundBase(np.inf, detector=None).fit(lattice(3, 3, 2))
+    box = BackgroundBase(np.inf, detector=None, coverage=None).fit(lattice(3, 3, 2))
     assert len(box.base_indices_) == 8 and box.volume_ == pytest.approx(4)
 
 
@@ -128,16 +131,16 @@ def test_rows_a_hair_apart_leave_one_vertex():
 @pytest.mark.parametrize("width", [1, 2, 3, 5, 12])
 def test_distance_from_a_hull(width):
     points, queries = cloud("normal", 150, width, 0), 2 * cloud("normal", 40, width, 1)
-    model = BackgroundBase(np.inf, detector=None).fit(points)
+    model = BackgroundBase(np.inf, detector=None, coverage=None).fit(points)
     distances = [reference.hull_distance(points, query) for query in queries]
     assert_allclose(-model.score_samples(queries), distances, atol=1e-7)
 
 
 def test_the_witness_search_finds_nearly_all_and_nothing_false(monkeypatch):
     points = cloud("normal", 1500, 4, 0)
-    exact = BackgroundBase(1.0, detector=None).fit(points)
+    exact = BackgroundBase(1.0, detector=None, coverage=None).fit(points)
     monkeypatch.setattr("outskirts.boundary._witness._MOST_TRIANGULATED", {})
-    searched = BackgroundBase(1.0, detector=None).fit(points)
+    searched = BackgroundBase(1.0, detector=None, coverage=None).fit(points)
     assert exact.exact_ and not searched.exact_
     assert np.isin(searched.base_indices_, exact.base_indices_).all()
     assert len(searched.base_indices_) > 0.97 * len(exact.base_indices_)

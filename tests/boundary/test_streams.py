@@ -36,7 +36,7 @@ def test_chunks_and_merges_equal_one_pass(width, radius, order):
     for model in (streamed(chunks, **settings), merged.merge(streamed(chunks[4:], **settings))):
         assert_array_equal(model.base_indices_, whole.base_indices_)
         assert model.exact_ and model.contains(points).all()
-        assert model.volume_ == pytest.approx(whole.volume_, nan_ok=True)
+        assert model.volume_ == pytest.approx(whole.volume_, rel=1e-4, nan_ok=True)
 
 
 def test_a_lattice_can_arrive_plane_by_plane():

@@ -1,8 +1,13 @@
 """A bounded sample that covers the whole of a long input."""
 
-import numpy as np
+from typing import TypeVar
 
-from outskirts._core.arrays import Floats, Indices
+import numpy as np
+from numpy.typing import NDArray
+
+from outskirts._core.arrays import Indices
+
+Cell = TypeVar("Cell", bound=np.generic)
 
 
 def spread_sample(size: int, most: int, seed: int) -> Indices:
@@ -13,6 +18,6 @@ def spread_sample(size: int, most: int, seed: int) -> Indices:
     return np.random.default_rng(seed).integers(borders[:-1], borders[1:])
 
 
-def some_rows(points: Floats, most: int, seed: int = 0) -> Floats:
+def some_rows(points: NDArray[Cell], most: int, seed: int = 0) -> NDArray[Cell]:
     """Give up to `most` rows, spread over the whole matrix."""
     return points if len(points) <= most else points.take(spread_sample(len(points), most, seed), 0)

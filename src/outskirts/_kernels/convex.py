@@ -103,12 +103,19 @@ def _settle(basis: Floats, upper: Floats, weights: Floats, wanted: Floats, size:
 
 @kernel
 def hull_distances(
-    vertices: Floats, queries: Floats, skip: Indices, accept: float, reject: float, out: Floats
+    vertices: Floats,
+    queries: Floats,
+    skip: Indices,
+    accept: float,
+    reject: float,
+    out: Floats,
+    offsets: Floats,
 ) -> None:
     """Give a true upper bound on each query's distance from the hull of `vertices` (by column).
 
     The bound is the distance itself, except that work stops once it is at most `accept`, or the
-    distance is shown to exceed `reject`. Query q ignores the vertex `skip[q]`.
+    distance is shown to exceed `reject`. Query q ignores the vertex `skip[q]`. If `offsets` has
+    rows, it gets each query less its nearest point of the hull.
     """
     width, count = vertices.shape
     most = min(width + 1, count)
@@ -159,3 +166,6 @@ def hull_distances(
             if stalled or distance <= accept:
                 break
         out[q] = distance
+        if len(offsets):
+            for j in range(width):
+                offsets[q, j] = -x[j]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outskirts._core.arrays import Floats, Indices
+from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.kernel import kernel
 from outskirts._kernels.predicates import cross, dot, minus, point_at
 
@@ -68,3 +68,15 @@ def nearest_facets(
                 out[q] = min(
                     out[q], _to_triangle(minus(a, query), minus(b, query), minus(c, query))
                 )
+
+
+@kernel(_nrt=False)
+def mark_enclosed(edges: Floats, queries: Floats, enclosed: Mask) -> None:
+    """Mark the queries from which a ray crosses an odd number of edges, each x0, y0, x1, y1."""
+    for q in range(len(queries)):
+        x, y, crossings = queries[q, 0], queries[q, 1], 0
+        for e in range(len(edges)):
+            x0, y0, x1, y1 = edges[e, 0], edges[e, 1], edges[e, 2], edges[e, 3]
+            on_the_left = (x1 - x0) * (y - y0) > (x - x0) * (y1 - y0)
+            crossings += ((y0 > y) != (y1 > y)) & (on_the_left == (y1 > y0))
+        enclosed[q] = crossings % 2 == 1

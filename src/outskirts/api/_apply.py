@@ -60,7 +60,8 @@ def apply(
     Returns
     -------
     Result
-        Its rows gain what the model's job adds; for a base, `inside` and `distance`.
+        Its rows gain what the model's job adds; for a base, `inside`, `distance` and
+        `outside_reason`.
 
     Examples
     --------

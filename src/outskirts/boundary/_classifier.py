@@ -1,5 +1,6 @@
 """Classify by one background base for each class."""
 
+from collections.abc import Iterator
 from numbers import Real
 from typing import Annotated, Any, Self
 
@@ -10,16 +11,20 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.calibration import alarm_threshold
 from outskirts._core.errors import InputError
 from outskirts._core.sampling import some_rows
 from outskirts._core.schema import Has, Range, Shape
 from outskirts._core.validation import validate_points
 from outskirts.boundary._background_base import BackgroundBase
 from outskirts.boundary._ibbe import IBBE
+from outskirts.boundary._local import fit_metric, grow_hulls
 from outskirts.boundary._plan import choose_plan
+from outskirts.boundary._screen import Judge
+from outskirts.boundary._settings import FULL_COVERAGE, MOST_SHAPE_COLUMNS, Settings, is_auto
 from outskirts.boundary._sketch import draw_sketch
 from outskirts.neighbors import NeighborIndex
-from outskirts.predictors import Region, Sketch, TableModel
+from outskirts.predictors import LocalHulls, Region, TableModel
 from outskirts.preprocessing.repeats import distinct_rows
 from outskirts.preprocessing.scaling import robust_scale, scaled
 
@@ -29,16 +34,42 @@ _SAMPLE_ROWS, _NEIGHBOURS = 256, 7
 class BasePointClassifier(TableModel, ClassifierMixin, BaseEstimator):
     """Give a row the class whose region holds it, or else the nearest.
 
-    Where regions overlap, the class whose rows lie densest there wins. `base` is an unfitted
-    `BackgroundBase` (the default) or `IBBE`; a radius given there is in units of the columns'
-    spread. A row is novel when it is farther from every region than `margin` times that class's
-    usual gap between rows, and `predict` then gives `novel_label`, if that is set.
+    In up to three columns, where regions overlap, the class whose rows lie densest there wins. In
+    more, the class with the nearest local hull does.
+
+    Parameters
+    ----------
+    base : BackgroundBase or IBBE, optional
+        The settings of each class's base. A radius is in units of the columns' spread.
+    margin : float, default=1.0
+        A row is novel when it is farther from every class than this many times that class's usual
+        gap between rows.
+    novel_label : optional
+        What `predict` gives for a novel row. By default, the nearest class.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels.
+    base_indices_ : ndarray
+        The rows of all the bases.
+
+    Examples
+    --------
+    >>> from outskirts import BasePointClassifier
+    >>> X, y = [[0], [1], [2], [10], [11], [12]], ["low"] * 3 + ["high"] * 3
+    >>> BasePointClassifier(novel_label="neither").fit(X, y).predict([[1.5], [11.5], [50]]).tolist()
+    ['low', 'high', 'neither']
     """
 
     classes_: Annotated[NDArray[Any], Shape("classes")]
     centre_: Annotated[Floats, Shape("columns")]
     scale_: Annotated[Floats, Shape("columns"), Range(above=0)]
-    regions_: Annotated[tuple[Annotated[Region, Has(width="columns")], ...], Shape("classes")]
+    regions_: Annotated[
+        tuple[Annotated[Region | LocalHulls, Has(width="columns")], ...], Shape("classes")
+    ]
     samples_: Annotated[
         tuple[Annotated[NeighborIndex, Has(width="columns")], ...], Shape("classes")
     ]
@@ -70,23 +101,30 @@ class BasePointClassifier(TableModel, ClassifierMixin, BaseEstimator):
         # All classes share one scale, so that distances from their regions can be compared.
         self.centre_, self.scale_ = robust_scale(points)
         points = scaled(points, self.centre_, self.scale_)
-        regions, samples, counts, bases = [], [], [], []
-        for label in range(len(self.classes_)):
-            rows = np.flatnonzero(labels == label)
-            sketch, kept = self._draw(points[rows])
-            regions.append(sketch.region)
-            bases.append(rows[sketch.indices[sketch.is_base]])
-            samples.append(NeighborIndex(some_rows(kept, _SAMPLE_ROWS)))
-            counts.append(len(kept))
-        self.regions_, self.class_counts_ = tuple(regions), np.array(counts)
-        self.base_indices_ = np.sort(np.concatenate(bases))
-        self.gaps_ = np.array([_usual_gap(sample.points) for sample in samples])
+        base = BackgroundBase() if self.base is None else self.base
+        if isinstance(base, IBBE):
+            settings = Settings(np.inf, None, None, n_jobs=self.n_jobs)
+        elif isinstance(base, BackgroundBase):
+            settings = clone(base).set_params(n_jobs=self.n_jobs, geographic=False).settings(points)
+        else:
+            raise InputError(f"base must be a BackgroundBase or an IBBE, not {base!r}.")
+        members = [np.flatnonzero(labels == label) for label in range(len(self.classes_))]
+        members = [rows[~_anomalies(points[rows], settings)] for rows in members]
+        self.class_counts_ = np.array(list(map(len, members)))
+        wide = points.shape[1] > MOST_SHAPE_COLUMNS and is_auto(settings.radius)
+        drawn = (
+            _local_bases(points, members, settings)
+            if wide
+            else _bases(points, members, base, settings)
+        )
+        self.regions_, bases, gaps = zip(*drawn, strict=True)
+        self.base_indices_, self.gaps_ = np.sort(np.concatenate(bases)), np.array(gaps)
         # Samples serve only to settle overlaps, so a class that shows none keeps a token one.
-        probes = np.vstack([sample.points for sample in samples])
-        inside = np.column_stack([region.contains(probes, self.n_jobs) for region in regions])
-        for label in np.flatnonzero(~inside[inside.sum(axis=1) > 1].any(axis=0)).tolist():
-            samples[label] = NeighborIndex(some_rows(samples[label].points, _NEIGHBOURS))
-        self.samples_ = tuple(samples)
+        samples = [some_rows(points[rows], _SAMPLE_ROWS) for rows in members]
+        inside = self._distances(np.vstack(samples)) == 0
+        overlaps = inside[inside.sum(axis=1) > 1].any(axis=0)
+        sizes = np.where(overlaps, _SAMPLE_ROWS, _NEIGHBOURS).tolist()
+        self.samples_ = tuple(map(NeighborIndex, map(some_rows, samples, sizes)))
         return self
 
     def distances(self, X: ArrayLike) -> Floats:
@@ -111,27 +149,12 @@ class BasePointClassifier(TableModel, ClassifierMixin, BaseEstimator):
         labels = np.array(names, dtype=object if mixed else None)
         return labels[np.where(self._novel(distances), -1, chosen)]
 
-    def _draw(self, points: Floats) -> tuple[Sketch, Floats]:
-        """Give one class's sketch, and the rows that are not anomalies."""
-        base = BackgroundBase() if self.base is None else self.base
-        if isinstance(base, IBBE):
-            kept, rows = points, clone(base).fit(points).base_indices_
-            plan = choose_plan(points, np.inf, None)
-        elif isinstance(base, BackgroundBase):
-            settings = clone(base).set_params(n_jobs=self.n_jobs).settings()
-            rows = np.flatnonzero(~settings.anomalies(points))
-            kept = points[rows]
-            plan = settings.plan(kept, scale=np.ones(points.shape[1]))
-        else:
-            raise InputError(f"base must be a BackgroundBase or an IBBE, not {base!r}.")
-        return draw_sketch(plan, points[rows], rows, n_jobs=self.n_jobs), kept
-
     def _scaled(self, X: ArrayLike) -> Floats:
         return scaled(validate_points(self, X, reset=False), self.centre_, self.scale_)
 
     def _distances(self, points: Floats) -> Floats:
-        columns = [r.distance(points, self.n_jobs) * r.space.scale[0] for r in self.regions_]
-        return np.column_stack(columns)
+        units = [r.space.scale[0] if isinstance(r, Region) else 1 for r in self.regions_]
+        return np.column_stack([r.excess(points, self.n_jobs) for r in self.regions_]) * units
 
     def _novel(self, distances: Floats) -> Mask:
         if isinstance(self.margin, bool) or not isinstance(self.margin, Real):
@@ -147,6 +170,40 @@ class BasePointClassifier(TableModel, ClassifierMixin, BaseEstimator):
             weight = count * min(size, _NEIGHBOURS) / size
             columns.append(np.log(weight) - points.shape[1] * np.log(np.maximum(reach, 1e-12)))
         return np.column_stack(columns)
+
+
+def _anomalies(points: Floats, settings: Settings) -> Mask:
+    if callable(settings.detector):
+        return settings.detector(points)
+    sample = points[settings.surveyed_rows(*points.shape)]
+    return Judge.fit(sample, settings, None).removes(points, settings.n_jobs)
+
+
+def _bases(
+    points: Floats, members: list[Indices], base: Any, settings: Settings
+) -> Iterator[tuple[Region, Indices, float]]:
+    for rows in members:
+        kept = points[rows]
+        plan = choose_plan(kept, settings, scale=np.ones(points.shape[1]))
+        rows = rows[clone(base).fit(kept).base_indices_] if isinstance(base, IBBE) else rows
+        sketch = draw_sketch(plan, points[rows], rows, n_jobs=settings.n_jobs)
+        assert isinstance(sketch.region, Region)
+        yield (
+            sketch.region,
+            sketch.indices[sketch.is_base],
+            _usual_gap(some_rows(kept, _SAMPLE_ROWS)),
+        )
+
+
+def _local_bases(
+    points: Floats, members: list[Indices], settings: Settings
+) -> Iterator[tuple[LocalHulls, Indices, float]]:
+    """Draw local hulls in one metric. A class's gap is the margin that holds 99% of its rows."""
+    labels = np.arange(len(members)).repeat(list(map(len, members)))
+    metric = fit_metric(points[np.concatenate(members)], None, labels)
+    for rows in members:
+        hulls, chosen, distances = grow_hulls(points[rows], metric, settings.seed, settings.n_jobs)
+        yield hulls, rows[chosen], alarm_threshold(distances, 1 - FULL_COVERAGE)
 
 
 def _usual_gap(sample: Floats) -> float:

@@ -1,6 +1,6 @@
 """The three ways to draw a region around rows, and the rows that each must remember."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,10 +13,13 @@ from outskirts.boundary._witness import find_witnesses
 from outskirts.neighbors import NeighborIndex
 from outskirts.predictors import AlphaShape, CarvedHull, Hull, Hulls
 from outskirts.predictors._alpha_shape import TIE
+from outskirts.predictors._triangulation import Triangulation
+from outskirts.preprocessing.grid import cell_leaders
 from outskirts.preprocessing.repeats import distinct_rows
 
 _MOST_GROUPS = 32
 _COVER_ROWS = 16_384
+_PROBED_ROWS, _SIMPLICES_PER_ROW, _ROWS_ON_CURVES = 1000, 25, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,6 @@ class Drawing:
     base: Indices
     remembered: Indices  # Sorted. They include the base.
     proved: bool = True
-    volume: float = np.nan
     # For each remembered row: its hull, and how far forgotten rows may lie from the remembered.
     group: Indices | int = -1
     slack: Floats | float = 0.0
@@ -33,7 +35,7 @@ class Drawing:
 
 
 def draw_alpha_shape(
-    coordinates: Floats, radius: float, leaders: Mask, n_jobs: int | None
+    every: AlphaShape, leaders: Mask, slack: Floats, may_thin: bool, n_jobs: int | None
 ) -> Drawing:
     """Roll the ball in up to three columns, given a leader for each cell of diagonal < radius / 2.
 
@@ -41,20 +43,47 @@ def draw_alpha_shape(
     base point at half the radius. Leaders and those base points thus leave the same balls empty as
     all rows do, and this stays true when more rows join them.
     """
+    coordinates, radius = every.points, every.radius
     rows = np.flatnonzero(leaders | may_be_touched(coordinates, radius / 2, n_jobs))
-    rows = rows[distinct_rows(coordinates[rows])]
-    shape = AlphaShape(coordinates[rows], radius)
+    rows, forgotten = rows[distinct_rows(coordinates[rows])], float(slack.max())
+    if may_thin and _lie_on_curves(coordinates[rows]):
+        rows, diagonal = _thinned(coordinates, rows, radius)
+        forgotten += diagonal
+    shape = replace(every, points=coordinates[rows])
     reach = shape.reach()
-    remembered = rows[leaders[rows] | (reach >= radius / 2 * TIE**2)]
-    slim = shape if len(remembered) == len(rows) else AlphaShape(coordinates[remembered], radius)
-    return Drawing(slim, rows[reach >= radius * TIE], remembered, volume=shape.volume())
+    base = reach >= radius * TIE
+    # The rows behind the base take its place when it is left out, to set the margin.
+    remembered = rows[leaders[rows] | (reach >= radius / 2 * TIE**2) | shape.beside(base)]
+    slim = shape if len(remembered) == len(rows) else replace(every, points=coordinates[remembered])
+    return Drawing(slim, rows[base], remembered, not forgotten, -1, forgotten, forgotten)
 
 
-def draw_narrow_hull(coordinates: Floats, n_jobs: int | None) -> Drawing:
+def _lie_on_curves(points: Floats) -> bool:
+    """Tell whether rows in space would have simplices in proportion to their number squared."""
+    if points.shape[1] < 3 or len(points) <= 2 * _PROBED_ROWS:
+        return False
+    probes = some_rows(points, _PROBED_ROWS)
+    if np.linalg.matrix_rank(probes - probes[0]) < 3:
+        return False
+    return len(Triangulation.build(probes).corners) > _SIMPLICES_PER_ROW * len(probes)
+
+
+def _thinned(coordinates: Floats, rows: Indices, radius: float) -> tuple[Indices, float]:
+    """Keep the hull and one row for each cell, and give the cells' diagonal."""
+    points, diagonal = coordinates[rows], radius / 64
+    while (
+        len(kept := np.unique(cell_leaders(points, np.full(3, diagonal / 3**0.5))))
+        > _ROWS_ON_CURVES
+    ):
+        diagonal *= 1.5
+    corners = exact_vertices(points, _ROWS_ON_CURVES)
+    return rows[kept if corners is None else np.union1d(kept, corners)], diagonal
+
+
+def draw_narrow_hull(coordinates: Floats, sphere: float, n_jobs: int | None) -> Drawing:
     vertices = exact_vertices(coordinates, n_jobs=n_jobs)
     assert vertices is not None
-    shape = AlphaShape(coordinates[vertices], np.inf)
-    return Drawing(shape, vertices, vertices, volume=shape.volume())
+    return Drawing(AlphaShape(coordinates[vertices], np.inf, True, sphere), vertices, vertices)
 
 
 def draw_hulls(
@@ -81,7 +110,7 @@ def draw_hulls(
     owner = np.arange(len(hulls)).repeat([len(rows) for rows in chosen])[order]
     tolerances = np.array([hull.tolerance for hull in hulls])
     shape, base = Hulls(tuple(hulls)), base[order]
-    return Drawing(shape, base, base, proved, np.nan, owner, tolerances[owner], tolerances.max())
+    return Drawing(shape, base, base, proved, owner, tolerances[owner], tolerances.max())
 
 
 def draw_carved_hull(

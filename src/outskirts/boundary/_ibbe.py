@@ -9,7 +9,7 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.schema import Range, Shape
 from outskirts._core.validation import validate_points
 from outskirts._kernels.ibbe import grow_base
-from outskirts.boundary._background_base import RegionEstimator
+from outskirts.boundary._region_estimator import RegionEstimator
 from outskirts.predictors import Hull, Hulls, Region, Space
 from outskirts.preprocessing.scaling import bounds, robust_scale, scaled
 
@@ -19,8 +19,25 @@ class IBBE(RegionEstimator):
 
     A row P is inner when some base point Q has (Q - P) . (o - P) < 0, where o is the base's
     centre. Any other row joins the base, and the old base points are tested again. The test is
-    approximate, so true vertices can be lost. The region is the hull of the base. With `scale`,
-    angles are taken on robustly scaled columns.
+    approximate, so true vertices can be lost. The region is the hull of the base.
+
+    Parameters
+    ----------
+    scale : bool, default=False
+        Whether angles are taken on robustly scaled columns.
+    n_jobs : int, optional
+        The number of threads that score rows. By default, one for each core.
+
+    Attributes
+    ----------
+    base_indices_, base_points_ : ndarray
+        The base, as row numbers and as the rows themselves.
+
+    Examples
+    --------
+    >>> from outskirts import IBBE
+    >>> IBBE().fit([[0, 0], [4, 0], [0, 4], [4, 4]]).contains([[2, 2], [9, 9]])
+    array([ True, False])
     """
 
     base_points_: Annotated[Floats, Shape("rows", "columns")]

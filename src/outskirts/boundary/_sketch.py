@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from outskirts._core import progress
-from outskirts._core.arrays import Floats, Indices
+from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts.boundary._drawing import (
     Drawing,
     draw_alpha_shape,
@@ -15,13 +15,17 @@ from outskirts.boundary._drawing import (
     fill_up,
 )
 from outskirts.boundary._hull import greedy_vertices
-from outskirts.boundary._plan import MOST_SHAPE_COLUMNS, base_cap, plan_space
-from outskirts.predictors import Plan, Region, Sketch, Space
+from outskirts.boundary._plan import base_cap, plan_space
+from outskirts.boundary._settings import MOST_SHAPE_COLUMNS
+from outskirts.predictors import AlphaShape, Plan, Region, Sketch, Space
 from outskirts.preprocessing.grid import cell_leaders
-from outskirts.preprocessing.repeats import distinct_rows
+from outskirts.preprocessing.repeats import distinct_rows, first_copy
 from outskirts.preprocessing.scaling import bounds
 
 _MOST_FLAT_ROWS = 65_536
+_COUNTED = (
+    200  # Repeats only narrow the margin, and a base this much smaller than its rows has none.
+)
 
 
 def draw_sketch(
@@ -36,11 +40,11 @@ def draw_sketch(
     group, slack = np.broadcast_to(np.int64(-1), len(points)), np.zeros(len(points))
     if earlier:
         points, indices, group, slack = _pooled(plan, earlier, points, indices)
-    space = plan_space(plan, points)
-    coordinates = space.place(points, n_jobs)[0]
-    drawing = _draw(plan, space, points, coordinates, group, slack, n_jobs)
+    space = plan_space(plan, flat := plan.flatten(points))
+    coordinates = space.place(flat, n_jobs)[0]
+    drawing = _draw(plan, space, flat, coordinates, group, slack, n_jobs)
     base, tolerance = drawing.base, drawing.tolerance
-    if len(base) > (cap := base_cap(plan, space.rank)):
+    if len(base) > (cap := base_cap(plan, space.rank)) and space.rank != 2:  # `finish` caps those.
         chosen, tolerance = greedy_vertices(coordinates[base], slack[base], int(cap), n_jobs)
         base = fill_up(base[chosen], base, int(cap))
 
@@ -55,21 +59,29 @@ def draw_sketch(
     else:
         whole = whole and len(rows) == len(points)
     intact = all(_suffices_for(sketch, plan, space) for sketch in earlier)
-    box = np.vstack([*bounds(points), *(sketch.region.box for sketch in earlier)])
+    boxes = [s.region.box for s in earlier if isinstance(s.region, Region) and not plan.on_globe]
+    box = np.vstack([*bounds(flat), *map(plan.flatten, boxes)])
     return Sketch(
         plan,
-        Region(space, drawing.shape, np.array(bounds(box))),
+        Region(space, drawing.shape, np.array(bounds(box)), chart=plan.chart),
         points[rows],
         indices[rows],
         is_base=np.isin(rows, base),
+        repeated=_repeated(points, indices, earlier)[rows]
+        if plan.coverage and len(points) < _COUNTED * len(base)
+        else np.zeros(len(rows), bool),
         group=np.full(len(rows), drawing.group),
         slack=np.full(len(rows), drawing.slack),
-        volume=drawing.volume * space.unit_volume if narrow else np.nan,
         tolerance=float(tolerance),
         exact=bool(intact and drawing.proved and len(base) == len(drawing.base)),
         lossless=intact and not np.any(drawing.slack),
         whole=whole,
     )
+
+
+def _repeated(points: Floats, indices: Indices, earlier: Sequence[Sketch]) -> Mask:
+    known = np.concatenate([indices[:0], *(sketch.indices[sketch.repeated] for sketch in earlier)])
+    return (np.bincount(first_copy(points), minlength=len(points)) > 1) | np.isin(indices, known)
 
 
 def _suffices_for(sketch: Sketch, plan: Plan, space: Space) -> bool:
@@ -78,7 +90,8 @@ def _suffices_for(sketch: Sketch, plan: Plan, space: Space) -> bool:
     old_cells, new_cells = sketch.plan.scale * sketch.plan.radius, plan.scale * plan.radius
     doublings = np.log2(new_cells / old_cells)
     nested = (doublings == round(doublings[0])).all() and doublings[0] >= 0
-    return bool(sketch.lossless and nested and space.rank == sketch.region.space.rank)
+    same_chart = np.array_equal(plan.flatten(sketch.points), sketch.plan.flatten(sketch.points))
+    return bool(sketch.lossless and nested and space.rank == sketch.region.dimension and same_chart)
 
 
 def _pooled(
@@ -105,21 +118,27 @@ def _pooled(
 def _draw(
     plan: Plan,
     space: Space,
-    points: Floats,
+    flat: Floats,
     coordinates: Floats,
     group: Indices,
     slack: Floats,
     n_jobs: int | None,
 ) -> Drawing:
     cap, narrow = base_cap(plan, space.rank), space.rank <= MOST_SHAPE_COLUMNS
+    sphere = (
+        plan.chart.radius / plan.unit
+        if plan.chart and plan.on_globe and space.rank == 2
+        else np.inf
+    )
     if narrow and np.isfinite(plan.radius):
         # These cells are fixed in the data's own units, so every chunk and model shares them.
         sides = plan.scale * plan.radius * 0.495 / np.sqrt(len(plan.scale))
-        leaders = np.zeros(len(points), bool)
-        leaders[cell_leaders(points, sides, n_jobs)] = True
-        return draw_alpha_shape(coordinates, plan.radius, leaders, n_jobs)
+        leaders = np.zeros(len(flat), bool)
+        leaders[cell_leaders(flat, sides, n_jobs)] = True
+        ball = AlphaShape(coordinates, plan.radius, True, sphere)
+        return draw_alpha_shape(ball, leaders, slack, plan.automatic, n_jobs)
     if narrow:
-        return draw_narrow_hull(coordinates, n_jobs)
+        return draw_narrow_hull(coordinates, sphere, n_jobs)
     if plan.automatic or np.isinf(plan.radius):
         return draw_hulls(coordinates, group, slack, cap, plan.automatic, n_jobs)
     return draw_carved_hull(coordinates, slack, plan.radius, cap, n_jobs)

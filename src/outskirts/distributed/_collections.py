@@ -13,7 +13,7 @@ from outskirts._core.arrays import Floats
 from outskirts._core.errors import InputError
 from outskirts._core.sampling import spread_sample
 from outskirts._core.validation import as_points, draw_seed, validate_points
-from outskirts.boundary import BackgroundBase, Survey
+from outskirts.boundary import BackgroundBase, Settings, Survey, finish
 from outskirts.distributed._blocks import Blocks
 from outskirts.distributed._workers import FAN_IN, batches
 from outskirts.outliers import IsolationForest, Recipe, join_isolation_trees
@@ -68,18 +68,20 @@ def _call(model: Any, method: str, block: Any, kind: Any) -> Any:
 
 
 def _fit_base(model: BackgroundBase, blocks: Blocks) -> BackgroundBase:
-    settings = model.settings()
-    sample = blocks.take(settings.surveyed_rows(len(blocks), blocks.width)).compute()
-    survey = dask.delayed(Survey.of(validate_points(model, sample), settings), traverse=False)
+    surveyed = Settings(seed=draw_seed(model.random_state)).surveyed_rows(len(blocks), blocks.width)
+    sample = validate_points(model, blocks.take(surveyed).compute())
+    if callable((settings := model.settings(sample)).detector):
+        raise InputError('A base that is drawn in pieces needs detector="auto" or None.')
+    survey = dask.delayed(Survey.of(sample, settings), traverse=False)
     starts = blocks.starts.tolist()
     level = [dask.delayed(_leaf)(survey, *pair) for pair in zip(blocks.parts, starts, strict=False)]
     while len(level) > 1:
         level = [dask.delayed(_merge)(survey, *group) for group in batches(level, FAN_IN)]
-    return model.adopt(level[0].compute())
+    return model.adopt(finish(level[0].compute(), model.n_jobs))
 
 
 def _leaf(survey: Survey, block: Any, start: int) -> BoundaryState:
-    return survey.draw(_points(block, start, allow_nan=False))
+    return survey.draw(_points(block, start, allow_nan=False), start + np.arange(len(block)))
 
 
 def _merge(survey: Survey, *states: BoundaryState) -> BoundaryState:

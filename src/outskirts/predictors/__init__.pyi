@@ -8,6 +8,7 @@ from ._card import ColumnSpec as ColumnSpec
 from ._card import Model as Model
 from ._card import ModelCard as ModelCard
 from ._card import TableModel as TableModel
+from ._chart import Chart as Chart
 from ._clusters import Partition as Partition
 from ._clusters import Scaling as Scaling
 from ._decision_trees import DecisionTrees as DecisionTrees
@@ -24,6 +25,8 @@ from ._images import ScoreFusion as ScoreFusion
 from ._images import Thumbnails as Thumbnails
 from ._imputer import Imputer as Imputer
 from ._isolation import IsolationTrees as IsolationTrees
+from ._local_hulls import LocalHulls as LocalHulls
+from ._local_hulls import Metric as Metric
 from ._neighbor_scores import KthDistance as KthDistance
 from ._neighbor_scores import OutlierFactor as OutlierFactor
 from ._neighbor_scores import ReverseCount as ReverseCount
@@ -34,7 +37,9 @@ from ._networks import ResNetArchitecture as ResNetArchitecture
 from ._networks import TransformationCentres as TransformationCentres
 from ._networks import Transformations as Transformations
 from ._profile import Profile as Profile
+from ._outline import Outline as Outline
 from ._region import Region as Region
+from ._region import RegionUnion as RegionUnion
 from ._row_scorer import RowScorer as RowScorer
 from ._shared import Encoding as Encoding
 from ._shared import NeighborIndex as NeighborIndex

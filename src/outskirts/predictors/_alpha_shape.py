@@ -1,19 +1,21 @@
 """The alpha shape of rows in one, two or three columns: all that a rolling ball cannot reach."""
 
 from functools import cached_property
+from itertools import combinations
 from typing import Annotated
 
 import numpy as np
 
-from outskirts._core.arrays import Floats, Mask
+from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.schema import ANY_FLOAT, Predictor, Range, Rule, Shape
-from outskirts._core.threads import map_ranges
-from outskirts._kernels.facets import LEAF, nearest_facets
+from outskirts.neighbors import NeighborIndex
+from outskirts.predictors._chart import stretch
+from outskirts.predictors._facets import FacetIndex
 from outskirts.predictors._triangulation import Triangulation
-from outskirts.preprocessing.grid import curve_order
+from outskirts.preprocessing.repeats import distinct_rows
+from outskirts.preprocessing.scaling import lengths
 
 TIE = 1 - 1e-9  # A ball that fits but for rounding does fit.
-ON_EDGE = 1e-9  # A row this close to a region, in scaled units, is in it.
 
 
 class AlphaShape(Predictor):
@@ -26,6 +28,11 @@ class AlphaShape(Predictor):
         Rule(lambda shape: shape.width == 1 or shape.width < min(4, len(shape.points))),
     ]
     radius: Annotated[float, Range(above=0), ANY_FLOAT]
+    thin_parts: bool = True  # Whether edges and sheets that bound no solid simplex belong too.
+    # The radius of the sphere that the points are a stereographic projection of.
+    sphere: Annotated[
+        float, Range(above=0), ANY_FLOAT, Rule(lambda s: s.width == 2 or np.isinf(s.sphere))
+    ] = np.inf
 
     @property
     def width(self) -> int:
@@ -33,7 +40,8 @@ class AlphaShape(Predictor):
 
     @cached_property
     def mesh(self) -> Triangulation:
-        return Triangulation.build(self.points)
+        mesh = Triangulation.build(self.points)
+        return mesh.on_sphere(self.sphere) if np.isfinite(self.sphere) else mesh
 
     @cached_property
     def solid(self) -> Mask:
@@ -47,10 +55,16 @@ class AlphaShape(Predictor):
         gaps = np.diff(self.points[order, 0], prepend=-np.inf, append=np.inf)
         return (np.maximum(gaps[1:], gaps[:-1]) / 2)[np.argsort(order)]
 
-    def volume(self) -> float:
-        if self.width > 1:
-            return float(self.mesh.volumes[self.solid].sum())
-        return float(np.diff(self.intervals).sum())
+    def beside(self, marked: Mask) -> Mask:
+        """Mark these rows and their Delaunay neighbours."""
+        near = marked.copy()
+        if self.width == 1:
+            order = np.argsort(self.points[:, 0])
+            near[order] = np.convolve(marked[order], np.ones(3))[1:-1] > 0
+        else:
+            simplices = self.mesh.order[self.mesh.corners[np.isfinite(self.mesh.radii)]]
+            near[simplices[marked[simplices].any(axis=1)]] = True
+        return near
 
     @cached_property
     def intervals(self) -> Floats:
@@ -59,6 +73,29 @@ class AlphaShape(Predictor):
         wide = np.diff(values, prepend=-np.inf, append=np.inf) >= 2 * self.radius * TIE
         return np.column_stack([values[wide[:-1]], values[wide[1:]]])
 
+    @cached_property
+    def skin(self) -> Indices:
+        """Give the facets around the solid, turned outward, as three rows of `points` each."""
+        return self.mesh.order[self.mesh.skin(self.solid)[1][:, [0, 1, -1]]]
+
+    @cached_property
+    def loose(self) -> Indices:
+        """Give the sheets, edges and rows that bound no solid. Short ones repeat their last row."""
+        facets = np.empty((0, 3), np.int64)
+        if self.thin_parts and np.isfinite(self.radius):
+            corners = self.mesh.corners[~self.solid]
+            around = self.mesh.order[corners[(corners >= 0).all(axis=1)]]
+            for size in range(self.width, 1, -1):
+                known = _faces(np.vstack([self.skin, facets]), size)
+                faces = self._empty_and_small(_faces(around, size, unless=known))
+                facets = np.vstack([facets, faces[:, [0, 1, -1]]])
+        alone = np.ones(len(self.points), bool)
+        alone[self.mesh.order[self.mesh.corners[self.solid]]] = alone[facets] = False
+        return np.vstack([facets, np.flatnonzero(alone)[:, None].repeat(3, axis=1)])
+
+    def encloses(self, queries: Floats, n_jobs: int | None = None) -> Mask:
+        return self.solid[self.mesh.find(queries, n_jobs)]
+
     def distance(self, queries: Floats, enough: float, n_jobs: int | None) -> Floats:
         """Give each query's distance from the shape. Past `enough`, any larger value will do."""
         if self.width == 1:
@@ -66,41 +103,38 @@ class AlphaShape(Predictor):
             after = np.searchsorted(starts, queries[:, 0], side="right")
             past = np.where(after > 0, queries[:, 0] - ends[after - 1], np.inf)
             return np.maximum(np.minimum(past, starts[after] - queries[:, 0]), 0)
-        outside = np.flatnonzero(~self.solid[self.mesh.find(queries, n_jobs)])
         distances = np.zeros(len(queries))
-        if len(outside):
-            rows, squares = _in_space(queries[outside]), np.full(len(outside), (2 * enough) ** 2)
-            boxes = self._boxed_facets
-
-            def search(start: int, stop: int) -> None:
-                nearest_facets(
-                    *boxes, rows[start:stop], squares[start:stop], np.empty(64, np.int64)
-                )
-
-            map_ranges(search, len(rows), n_jobs)
-            distances[outside] = np.sqrt(squares)
+        if len(outside := np.flatnonzero(~self.encloses(queries, n_jobs))):
+            distances[outside] = self._surface.distance(queries[outside], enough, n_jobs)
         return distances
 
     @cached_property
-    def _boxed_facets(self) -> tuple[Floats, Floats, Floats]:
-        """Give the skin as triangles, with the heap of boxes that `nearest_facets` searches."""
-        facets = self.mesh.skin(self.solid)[1][:, [0, 1, -1]]
-        alone = np.ones(len(self.points), bool)
-        alone[self.mesh.corners[self.solid]] = False
-        facets = np.vstack([facets, np.flatnonzero(alone)[:, None].repeat(3, axis=1)])
-        triangles = _in_space(self.mesh.points)[facets]
-        order = curve_order(triangles.mean(axis=1))
-        leaves = 1 << ((len(order) - 1) // LEAF).bit_length()
-        corners = triangles[order[np.arange(leaves * LEAF) * len(order) // (leaves * LEAF)]]
-        lower, upper = np.zeros((2, 2 * leaves, 3))
-        by_leaf = corners.reshape(leaves, -1, 3)
-        lower[leaves:], upper[leaves:] = by_leaf.min(axis=1), by_leaf.max(axis=1)
-        while leaves := leaves // 2:
-            children = slice(2 * leaves, 4 * leaves)
-            lower[leaves : 2 * leaves] = lower[children].reshape(-1, 2, 3).min(axis=1)
-            upper[leaves : 2 * leaves] = upper[children].reshape(-1, 2, 3).max(axis=1)
-        return corners.reshape(-1, 3), lower, upper
+    def _surface(self) -> FacetIndex:
+        return FacetIndex.build(self.points[np.vstack([self.skin, self.loose])], self.sphere)
+
+    def _empty_and_small(self, faces: Indices) -> Indices:
+        """Keep the faces whose smallest ball is below the radius and holds no row (Gabriel's)."""
+        first = self.points[faces[:, 0]]
+        arms = self.points[faces[:, 1:]] - first[:, None]
+        spokes = arms[:, 0] / 2
+        with np.errstate(all="ignore"):
+            if faces.shape[1] == 3:
+                a, b = arms[:, 0], arms[:, 1]
+                normal, pulls = np.cross(a, b), lengths(a)[:, None] ** 2 * b
+                pulls -= lengths(b)[:, None] ** 2 * a
+                spokes = np.cross(pulls, normal) / (2 * lengths(normal)[:, None] ** 2)
+            radii = lengths(spokes)
+            small = radii < self.radius * TIE * stretch(first + spokes, self.sphere)
+        if not small.any():
+            return faces[small]
+        gaps = NeighborIndex(self.points).query((first + spokes)[small], 1, 1)[0][:, 0]
+        return faces[small][gaps >= radii[small] * (1 - 1e-7)]
 
 
-def _in_space(points: Floats) -> Floats:
-    return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
+def _faces(simplices: Indices, size: int, unless: Indices | None = None) -> Indices:
+    """Give the distinct faces with `size` corners, each sorted, other than those in `unless`."""
+    choices = list(combinations(range(simplices.shape[1]), size))
+    faces = np.sort(simplices, axis=1)[:, choices].reshape(-1, size)
+    both = faces if unless is None else np.vstack([unless, faces])
+    rows = distinct_rows(np.array(both, np.float64, order="C"))
+    return both[rows[rows >= len(both) - len(faces)]]

@@ -3,10 +3,14 @@
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
+import numpy as np
+
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
 from outskirts._core.schema import ANY_FLOAT, Has, Predictor, Range, Shape
-from outskirts.predictors._region import Region
+from outskirts.predictors._chart import Chart
+from outskirts.predictors._local_hulls import LocalHulls
+from outskirts.predictors._region import Region, RegionUnion
 
 
 class Plan(Predictor):
@@ -16,6 +20,11 @@ class Plan(Predictor):
     radius: Annotated[float, Range(above=0), ANY_FLOAT]  # In units of `scale`.
     automatic: bool  # If not, `scale` is one power of two, so that it rounds nothing.
     max_points: Annotated[int, Range(least=1)] | Literal["auto"] | None
+    coverage: Annotated[float | None, Range(above=0, below=1)] = None
+    chart: Annotated[Chart | None, Has(width="columns")] = None
+    # The local hulls of a sample, which are the first part of a wide region.
+    core: Annotated[LocalHulls | None, Has(width="columns")] = None
+    rank: Annotated[int, Range(least=1, most="columns")] = 1  # Of the rows that gave the core.
 
     @property
     def width(self) -> int:
@@ -24,22 +33,29 @@ class Plan(Predictor):
     @property
     def unit(self) -> float:
         """Give the size of a scaled unit in those that the user sees."""
-        return 1.0 if self.automatic else float(self.scale[0])
+        return 1.0 if self.automatic and not self.on_globe else float(self.scale[0])
+
+    @property
+    def on_globe(self) -> bool:
+        return self.chart is not None and self.chart.rotation is not None
+
+    def flatten(self, points: Floats) -> Floats:
+        return self.chart.flatten(points) if self.chart else points
 
 
 class Sketch(Predictor):
     """A base and its region, with just enough other rows that more can be folded in."""
 
     plan: Annotated[Plan, Has(width="columns")]
-    region: Annotated[Region, Has(width="columns")]
+    region: Annotated[Region | RegionUnion, Has(width="columns")]
     points: Annotated[Floats, Shape("rows", "columns")]  # Bit for bit, in the order of `indices`.
     indices: Annotated[Indices, Shape("rows")]
     is_base: Annotated[Mask, Shape("rows")]
+    repeated: Annotated[Mask, Shape("rows")]  # Whether an equal row was folded in too.
     # For each remembered row: its hull, and how far forgotten rows may lie from the remembered.
     group: Annotated[Indices, Shape("rows"), Range(least=-1, below="rows")]
     slack: Annotated[Floats, Shape("rows"), Range(least=0)]
-    volume: Annotated[float, ANY_FLOAT]
-    tolerance: Annotated[float, Range(least=0)]  # In scaled units.
+    tolerance: Annotated[float, Range(least=0), ANY_FLOAT]  # In scaled units.
     exact: bool  # The base is proved to be that of every row folded in.
     lossless: bool  # No forgotten row could matter to a base drawn by this plan in this space.
     whole: bool  # No distinct row is forgotten.
@@ -59,6 +75,7 @@ class BoundaryState(Predictor):
 
     sketch: Annotated[Sketch | None, Has(width="columns")]  # None if every row was removed.
     n_rows: Annotated[int, Range(least=0)]
+    next_row: Annotated[int, Range(least=0, below=2**62)]  # The number that the next row gets.
     n_outliers: Annotated[int, Range(least=0)]
     outliers: Annotated[Indices, Shape("outliers?")]  # On a long stream, only the latest.
     # Recent rows, against which new ones are judged. An anomaly among them gets another hearing.
@@ -75,7 +92,17 @@ class BoundaryState(Predictor):
             raise InputError("Every row was removed, so there is nothing to draw.")
         return self.sketch
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the window still holds every row."""
+        return len(self.window) == self.n_rows
+
+    def kept_window(self) -> tuple[Floats, Indices]:
+        kept = ~np.isin(self.window_indices, self.outliers)
+        return self.window[kept], self.window_indices[kept]
+
     def renumbered(self, offset: int) -> Self:
         sketch = self.sketch and replace(self.sketch, indices=self.sketch.indices + offset)
         outliers, recent = self.outliers + offset, self.window_indices + offset
-        return replace(self, sketch=sketch, outliers=outliers, window_indices=recent)
+        moved = replace(self, sketch=sketch, outliers=outliers, window_indices=recent)
+        return replace(moved, next_row=self.next_row + offset)

@@ -65,6 +65,19 @@ class Hulls(Predictor):
             distances[rows] = np.fmin(distances[rows], hull.distance(queries[rows], enough, n_jobs))
         return distances
 
+    def offsets(self, queries: Floats) -> Floats:
+        """Give each query less its nearest point of any hull."""
+        best, least = np.zeros_like(queries), np.full(len(queries), np.inf)
+        for hull in self.hulls:
+            found = np.empty_like(queries)
+            gaps = distances_from_hull(
+                hull.vertices, queries - hull.centre, 0, np.inf, 1, None, found
+            )
+            beyond = np.maximum(gaps - hull.tolerance, 0)
+            found *= (beyond / np.where(gaps > 0, gaps, 1))[:, None]
+            best[beyond < least], least = found[beyond < least], np.minimum(beyond, least)
+        return best
+
 
 class CarvedHull(Predictor):
     """A hull less some empty balls, and less all that is beyond `reach` of a cover of its rows."""
@@ -97,14 +110,15 @@ def distances_from_hull(
     reject: float,
     n_jobs: int | None,
     skip: Indices | None = None,
+    offsets: Floats | None = None,
 ) -> Floats:
     by_column, out = np.array(vertices.T, order="C"), np.empty(len(queries))
     skipped = np.full(len(queries), -1) if skip is None else skip
+    wanted = np.empty((0, len(by_column))) if offsets is None else offsets
 
     def measure(a: int, b: int) -> None:
-        hull_distances(
-            by_column, queries[a:b], skipped[a:b], float(accept), float(reject), out[a:b]
-        )
+        limits, found = (float(accept), float(reject)), (out[a:b], wanted[a:b])
+        hull_distances(by_column, queries[a:b], skipped[a:b], *limits, *found)
 
     map_ranges(measure, len(queries), n_jobs, grain=1 + 2048 // len(by_column) ** 2)
     return out

@@ -1,6 +1,6 @@
 """The Delaunay triangulation of distinct rows that span two or three columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -41,6 +41,19 @@ class Triangulation:
         measure_simplices(points, corners, radii, volumes, reach, work)
         input_reach[order] = reach
         return cls(order, points, corners, across, radii, volumes, input_reach)
+
+    def on_sphere(self, radius: float) -> Self:
+        """Measure the circles of a stereographic projection as the caps that they stand for."""
+        inner = np.flatnonzero(np.isfinite(self.radii))
+        first, second, third = (self.points[self.corners[inner]] @ np.array([1, 1j])).T
+        a, b, spans = second - first, third - first, self.radii[inner]
+        with np.errstate(all="ignore"):
+            centres = abs(first + a * b * (a - b).conj() / (a.conj() * b - a * b.conj()))
+        near, far = (np.arctan((centres + way * spans) / (2 * radius)) for way in (-1, 1))
+        radii, reach = self.radii.copy(), np.where(np.isinf(self.reach), np.inf, 0)
+        radii[inner] = np.fmin(spans, radius * (far - near))
+        np.maximum.at(reach, self.order[self.corners[inner]], radii[inner, None])
+        return replace(self, radii=radii, reach=reach)
 
     def skin(self, solid: Mask) -> tuple[Indices, Indices32]:
         """Give the facets around some simplices, turned outward, each with its simplex."""

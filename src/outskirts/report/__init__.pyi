@@ -1,4 +1,5 @@
 from ._base import plot_base as plot_base
+from ._base import telling_pairs as telling_pairs
 from ._classes import plot_importances as plot_importances
 from ._classes import plot_precision_recall as plot_precision_recall
 from ._classes import plot_roc as plot_roc

@@ -12,13 +12,25 @@ from outskirts.cli.command import TableFile, command
 def base(
     file: TableFile,
     *,
+    coverage: Annotated[
+        str, Option(metavar="SHARE", help="The share of new normal rows to hold, or none.")
+    ] = "0.99",
     radius: Annotated[
-        str, Option(metavar="R", help="The ball's radius in the data's units; inf for the hull.")
+        str,
+        Option(
+            metavar="R", help="The ball's radius: in the data's units, 30km, or inf for the hull."
+        ),
     ] = "auto",
     max_points: Annotated[
         int | None,
-        Option(metavar="N", min=1, help="Cap the base.  [default: 2,000 above three columns]"),
+        Option(metavar="N", min=1, help="Cap the base, and simplify an outline."),
     ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Draw one base for each value of this column.")
+    ] = None,
+    map: Annotated[
+        str, Option(metavar="LAT,LON", help="The columns of latitude and longitude, or none.")
+    ] = "auto",
     keep_outliers: Annotated[
         bool, Option("--keep-outliers", help="Remove no row before drawing the base.")
     ] = False,
