@@ -68,7 +68,8 @@ def test_a_base_equals_the_local_one(cluster, size, width):
     spread = distributed.fit(BackgroundBase(), dask.array.from_array(points, (size // 11, 1)))
     assert_array_equal(spread.base_indices_, local.base_indices_)
     assert_array_equal(spread.outlier_indices_, local.outlier_indices_)
-    assert spread.exact_ and spread.radius_ == local.radius_
+    assert (spread.exact_, spread.radius_) == (width == 2, local.radius_)
+    assert spread.margin_ == pytest.approx(local.margin_)
 
 
 def test_a_forest_and_its_scores_equal_the_local_ones(cluster):

@@ -77,8 +77,8 @@ class BackgroundBase(RegionEstimator):
     array([2000])
     >>> model.contains([[5, 5], [5, 30]])
     array([ True, False])
-    >>> model.reasons([[5, 30]])
-    ['x1 is 30, 20 above the region']
+    >>> model.reasons([[5, 310]])
+    ['x1 is 310, 300 above the region']
     """
 
     state_: Annotated[BoundaryState, Has(width="columns"), Rule(lambda model: model.state_.sketch)]

@@ -8,7 +8,7 @@ from outskirts._core import progress
 from outskirts._core.arrays import Floats, Mask
 from outskirts._core.calibration import alarm_threshold
 from outskirts._core.threads import map_threads
-from outskirts.boundary._local import gather_strays
+from outskirts.boundary._local import settle_strays
 from outskirts.boundary._settings import FULL_COVERAGE, is_envelope
 from outskirts.boundary._simplify import on_straight_edges, simplified
 from outskirts.boundary._sketch import draw_sketch
@@ -23,7 +23,7 @@ _SPARE = 1.02  # An exported arc is drawn with chords, which must still hold the
 def finish(state: BoundaryState, n_jobs: int | None) -> BoundaryState:
     sketch = state.drawn
     if not isinstance(region := sketch.region, Region):
-        return replace(state, sketch=gather_strays(sketch, state.n_rows, n_jobs))
+        return settle_strays(state, n_jobs)
     plan, margin = sketch.plan, 0.0
     if plan.coverage:
         progress.step("Setting the margin")
@@ -61,13 +61,9 @@ def _calibrated_margin(state: BoundaryState, coverage: float, n_jobs: int | None
     sparse = state.window[np.isin(state.window_indices, state.outliers) & is_envelope(coverage)]
     n_sparse = state.n_outliers if len(sparse) else 0
     size = kept + n_sparse
-    # An envelope need not reach for its sparse rows if more went than its coverage allows.
-    rate = max(
-        1 - coverage,
-        (n_sparse + (1 - FULL_COVERAGE) * kept) / size
-        if n_sparse > 1.5 * (1 - coverage) * size
-        else 0,
-    )
+    rate = 1 - coverage
+    if n_sparse > 1.5 * rate * size:  # So many were anomalies that no margin should reach for them.
+        rate = (n_sparse + (1 - FULL_COVERAGE) * kept) / size
     if lone.sum() + n_sparse + 1 <= rate * (size + 1) or not lone.any() or len(lone) < 2:
         return 0.0
     shrink = min(1, _CALIBRATED_ROWS / size)

@@ -10,8 +10,18 @@ from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.calibration import alarm_threshold
 from outskirts._core.sampling import some_rows
 from outskirts.boundary._groups import split_groups
+from outskirts.boundary._settings import is_envelope
 from outskirts.neighbors import NeighborIndex
-from outskirts.predictors import Chart, Embedding, LocalHulls, Metric, Plan, RegionUnion, Sketch
+from outskirts.predictors import (
+    BoundaryState,
+    Chart,
+    Embedding,
+    LocalHulls,
+    Metric,
+    Plan,
+    RegionUnion,
+    Sketch,
+)
 from outskirts.preprocessing.repeats import distinct_rows
 
 _KNEE = 4.0
@@ -110,27 +120,51 @@ def draw_local(
     return _sketch(plan, list(parts.values()), rank, points[order], indices[order], stray[order])
 
 
-def gather_strays(sketch: Sketch, n_rows: int, n_jobs: int | None) -> Sketch:
-    """Give strays hulls of their own, once they are many, or more than the coverage allows."""
-    plan, core = sketch.plan, sketch.plan.core
-    assert core and plan.coverage
-    allowed = (1 - plan.coverage) * n_rows
-    while True:
-        stray = _strays(sketch)
-        rows = np.flatnonzero(stray)
-        if len(rows) <= min(max(_FEWEST_GATHERED, (~stray).sum()), 2 * allowed + 20):
-            return sketch
-        is_new = len(rows) > 2 * allowed  # A new place has its own shape and spacing.
-        metric = fit_metric(sketch.points[rows], plan.chart) if is_new else core.metric
-        hulls, chosen, distances = grow_hulls(sketch.points[rows], metric, 0, n_jobs)
-        margin = alarm_threshold(distances, allowed / len(rows)) if is_new else core.margin
-        stray[rows] = distances > margin
-        stray[rows[chosen]] = False
-        kept = stray | (sketch.group >= 0)
-        kept[rows[chosen]] = True
-        parts = [*_fixed_parts(sketch), replace(hulls, margin=margin)]
-        rest = sketch.points[kept], sketch.indices[kept], stray[kept]
-        sketch = _sketch(plan, parts, sketch.region.dimension, *rest)
+def settle_strays(state: BoundaryState, n_jobs: int | None) -> BoundaryState:
+    """Give strays hulls of their own, once they are many or more than the coverage allows.
+
+    Any that an envelope is then left with are removed.
+    """
+    sketch, coverage = state.drawn, state.drawn.plan.coverage
+    assert coverage
+    allowed, envelope = (1 - coverage) * state.n_rows, is_envelope(coverage)
+    while (stray := _strays(sketch)).sum() > min(
+        max(_FEWEST_GATHERED, (~stray).sum()), 2 * allowed + 20
+    ):
+        sketch = _gathered(sketch, allowed, n_jobs)
+        if envelope:
+            break
+    if not envelope or not (stray := _strays(sketch)).any():
+        return replace(state, sketch=sketch)
+    rest = sketch.points[~stray], sketch.indices[~stray], stray[~stray]
+    return replace(
+        state,
+        sketch=_sketch(sketch.plan, list(_fixed_parts(sketch)), sketch.region.dimension, *rest),
+        outliers=np.union1d(state.outliers, sketch.indices[stray]),
+        n_outliers=state.n_outliers + int(stray.sum()),
+    )
+
+
+def _gathered(sketch: Sketch, allowed: float, n_jobs: int | None) -> Sketch:
+    stray, parts = _strays(sketch), _fixed_parts(sketch)
+    rows = np.flatnonzero(stray)
+    points, probes = sketch.points[rows], some_rows(sketch.points[rows], 64)
+    near = min(
+        (p for p in parts if isinstance(p, LocalHulls)),
+        key=lambda p: np.median(p.excess(probes, 1)),
+    )
+    is_new = len(rows) > 2 * allowed  # A new place has its own shape and spacing.
+    metric = fit_metric(points, sketch.plan.chart) if is_new else near.metric
+    hulls, chosen, distances = grow_hulls(points, metric, 0, n_jobs)
+    margin = alarm_threshold(distances, allowed / len(rows)) if is_new else near.margin
+    stray[rows] = distances > margin
+    stray[rows[chosen]] = False
+    kept = stray | ~_strays(sketch)
+    kept[rows[chosen]] = True
+    rest = sketch.points[kept], sketch.indices[kept], stray[kept]
+    return _sketch(
+        sketch.plan, [*parts, replace(hulls, margin=margin)], sketch.region.dimension, *rest
+    )
 
 
 def _steps(features: Floats) -> Floats:

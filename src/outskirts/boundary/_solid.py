@@ -1,6 +1,5 @@
 """A region in three dimensions as tetrahedra."""
 
-from itertools import product
 
 import numpy as np
 

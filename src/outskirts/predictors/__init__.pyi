@@ -36,8 +36,8 @@ from ._networks import NetworkWeights as NetworkWeights
 from ._networks import ResNetArchitecture as ResNetArchitecture
 from ._networks import TransformationCentres as TransformationCentres
 from ._networks import Transformations as Transformations
-from ._profile import Profile as Profile
 from ._outline import Outline as Outline
+from ._profile import Profile as Profile
 from ._region import Region as Region
 from ._region import RegionUnion as RegionUnion
 from ._row_scorer import RowScorer as RowScorer

@@ -1,7 +1,7 @@
 """`outskirts base`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,8 +13,9 @@ def base(
     file: TableFile,
     *,
     coverage: Annotated[
-        str, Option(metavar="SHARE", help="The share of new normal rows to hold, or none.")
-    ] = "0.99",
+        Any,
+        Option(metavar="SHARE", parser=str, help="The share of new normal rows to hold, or none."),
+    ] = 0.99,
     radius: Annotated[
         str,
         Option(
