@@ -82,9 +82,8 @@ def _describe(sketch: Sketch, facts: dict[str, Any]) -> list[Detail]:
         )
     if rank <= 3:
         size = f"{float(format(facts['volume'], '.4g')):,.15g}"
-        lines.append(
-            f"{('Length', 'Area', 'Volume')[rank - 1]}: {size}{' km²' * (rank == 2 and is_map(sketch))}."
-        )
+        size += " km²" * (rank == 2 and is_map(sketch))
+        lines.append(f"{('Length', 'Area', 'Volume')[rank - 1]}: {size}.")
     if sketch.exact:
         return [*lines, "The base is exact."]
     if not sketch.tolerance:

@@ -131,7 +131,7 @@ def settle_strays(state: BoundaryState, n_jobs: int | None) -> BoundaryState:
     while (stray := _strays(sketch)).sum() > min(
         max(_FEWEST_GATHERED, (~stray).sum()), 2 * allowed + 20
     ):
-        sketch = _gathered(sketch, allowed, n_jobs)
+        sketch = _gathered(sketch, (1 - coverage) * stray.sum() if envelope else allowed, n_jobs)
         if envelope:
             break
     if not envelope or not (stray := _strays(sketch)).any():

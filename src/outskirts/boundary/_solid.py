@@ -1,6 +1,5 @@
 """A region in three dimensions as tetrahedra."""
 
-
 import numpy as np
 
 from outskirts._core.arrays import Floats, Mask
