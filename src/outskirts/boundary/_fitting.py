@@ -33,14 +33,17 @@ def extend(
     if state.is_whole:
         return fit_state(pool, np.append(state.window_indices, indices), settings)
     sketch = state.drawn
-    judge = Judge.fit(pool[settings.surveyed_rows(*pool.shape)], settings, sketch.plan.chart)
-    unusual = judge.removes(pool, n_jobs) | _flagged(pool, settings)
-    plan = _plan_for(sketch, pool.compress(~unusual, axis=0), settings)
-    if _as_expected(sketch, points, n_jobs):
-        unusual[:] = True  # Then the envelope stands, and whatever is outside it goes.
     undecided = np.append(np.isin(state.window_indices, state.outliers), np.ones(len(points), bool))
-    removed = unusual & undecided
-    removed[removed] = sketch.region.excess(pool[removed], n_jobs, exact=False) > 0
+    sample = pool[settings.surveyed_rows(*pool.shape)]
+    judge = Judge.fit(sample, replace(settings, coverage=None), sketch.plan.chart)
+    unusual = judge.removes(pool, n_jobs) | _flagged(pool, settings)
+    doubted = np.flatnonzero(undecided & (unusual | is_envelope(sketch.plan.coverage)))
+    doubted = doubted[sketch.region.excess(pool[doubted], n_jobs, exact=False) > 0]
+    if is_envelope(sketch.plan.coverage):
+        unusual[doubted] |= _sparsest(pool[doubted], len(pool), sketch.plan, settings)
+    removed = np.zeros(len(pool), bool)
+    removed[doubted] = unusual[doubted]
+    plan = _plan_for(sketch, pool.compress(~unusual, axis=0), settings)
 
     # A pardoned row joins with the new ones, but is counted and remembered already.
     pardoned = np.flatnonzero(undecided[:old] & ~removed[:old])
@@ -83,13 +86,15 @@ def _asked_radius(plan: Plan) -> tuple[float | None, bool]:
     return None if plan.automatic else plan.radius * plan.unit, plan.on_globe
 
 
-def _as_expected(sketch: Sketch, points: Floats, n_jobs: int | None) -> bool:
-    """Tell whether an envelope leaves out no more of these rows than chance allows."""
-    if not is_envelope(coverage := sketch.plan.coverage) or not coverage:
-        return False
-    expected = (1 - coverage) * len(points)
-    outside = (sketch.region.excess(points, n_jobs, exact=False) > 0).sum()
-    return bool(outside <= 1.2 * expected + 3 * expected**0.5)
+def _sparsest(outside: Floats, n_rows: int, plan: Plan, settings: Settings) -> Mask:
+    """Mark as many of the rows outside an envelope as it should leave out, which is often all."""
+    assert plan.coverage
+    expected = (1 - plan.coverage) * n_rows
+    if len(outside) <= 1.2 * expected + 3 * expected**0.5:
+        return np.ones(len(outside), bool)
+    trimming = replace(settings, detector=None, coverage=1 - expected / len(outside))
+    sample = outside[settings.surveyed_rows(*outside.shape)]
+    return Judge.fit(sample, trimming, plan.chart).removes(outside, settings.n_jobs)
 
 
 def _plan_for(sketch: Sketch, recent: Floats, settings: Settings) -> Plan:

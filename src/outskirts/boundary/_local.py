@@ -128,10 +128,13 @@ def settle_strays(state: BoundaryState, n_jobs: int | None) -> BoundaryState:
     sketch, coverage = state.drawn, state.drawn.plan.coverage
     assert coverage
     allowed, envelope = (1 - coverage) * state.n_rows, is_envelope(coverage)
+    # An envelope's strays have lost their sparsest already, which took about half its allowance.
     while (stray := _strays(sketch)).sum() > min(
         max(_FEWEST_GATHERED, (~stray).sum()), 2 * allowed + 20
     ):
-        sketch = _gathered(sketch, (1 - coverage) * stray.sum() if envelope else allowed, n_jobs)
+        sketch = _gathered(
+            sketch, (1 - coverage) * stray.sum() / 2 if envelope else allowed, n_jobs
+        )
         if envelope:
             break
     if not envelope or not (stray := _strays(sketch)).any():
