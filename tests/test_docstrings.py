@@ -43,7 +43,9 @@ def test_a_docstring_covers_the_parameters_and_the_result(public):
         names = [
             line.partition(" : ")[0].strip(" *").split(", ") for line in described.splitlines()
         ]
-        assert set(inspect.signature(public).parameters) <= {n for line in names for n in line}
+        given = inspect.signature(public).parameters.values()
+        wanted = {parameter.name for parameter in given if parameter.kind != parameter.VAR_KEYWORD}
+        assert wanted <= {name for line in names for name in line}
     if inspect.isclass(public):
         assert "Attributes\n" in text
     elif inspect.signature(public).return_annotation is not None:

@@ -15,10 +15,11 @@ from outskirts._core.wording import listed
 from outskirts.predictors import ColumnSpec, Profile
 from outskirts.preprocessing.cells import level_key
 
-_FALSE_ALARM_RATE = 0.004  # Of whole tables. Each column gets an equal part of it.
+_FALSE_ALARM_RATE = 0.01  # Of whole tables. Each column gets an equal part of it.
 _LEAST_MISSING_RISE = 0.1
 _LEAST_SHIFT = 0.2  # Of a column's rows, which would have to move to undo the change.
-_LEAST_FACTOR = 1.4
+_LEAST_FACTOR, _PLAIN_FACTOR = 1.4, 2  # A change of unit is named from one, and counts from two.
+_FEWEST_SWITCHED = 3
 _NAMED_LEVELS = 4
 
 
@@ -68,9 +69,10 @@ class _Comparison:
         new = sorted((name for name in now if level_key(name) not in keys), key=lambda n: -now[n])
         # Levels that were seen once tell how often unseen ones will come (Good and Turing).
         once, unseen = list(then.values()).count(1), sum(now[name] for name in new)
-        if unseen / self.known[1] > 2 * once / self.known[0] and self._rose(once, unseen):
-            gone = sorted(then.keys() - now.keys(), key=lambda name: (-then[name], name))
-            gone = [name for name in gone if then[name] * self.known[1] >= 5 * self.known[0]]
+        gone = sorted(then.keys() - now.keys(), key=lambda name: (-then[name], name))
+        gone = [name for name in gone if then[name] * self.known[1] >= 5 * self.known[0]]
+        many = unseen / self.known[1] > 2 * once / self.known[0] and self._rose(once, unseen)
+        if many or (new and gone and self._swapped(then[gone[0]], now[new[0]], len(then))):
             problem = (
                 f"has new levels in {_share(unseen / self.known[1])} of the rows: {_quoted(new)}"
             )
@@ -91,12 +93,15 @@ class _Comparison:
                 yield "constant", f"is always {only:.6g}; in training it was not"
         if all(sizes):
             chance = math.sqrt(math.log(2 / self.level) / 2 * (1 / sizes[0] + 1 / sizes[1]))
-            limit = max(_LEAST_SHIFT, chance) + 1 / len(then)
+            chance, least = chance + 1 / len(then), _LEAST_SHIFT + 1 / len(then)
             # Sizes show a change of scale around 0, which signed values half hide.
-            if max(_distance(then, now), _distance(abs(then), abs(now))) > limit:
-                yield _describe_shift(
-                    then, now, limit, " apart from zeros" * (zeros[0] > sizes[0] / 10)
-                )
+            distance = max(_distance(then, now), _distance(abs(then), abs(now)))
+            # A switch that was 0 or 1 and is now 0 or 10 needs few rows to show it.
+            switch = min(sizes) >= _FEWEST_SWITCHED and then[0] == then[-1] and now[0] == now[-1]
+            large = distance > least or abs(math.log(_factor(then, now), _PLAIN_FACTOR)) >= 1
+            if large and (distance > chance or switch):
+                remark = " apart from zeros" * (zeros[0] > sizes[0] / 10)
+                yield _describe_shift(then, now, max(least, chance), remark)
         yield from self._share_problems("0", zeros[0], zeros[1])
 
     def _share_problems(
@@ -114,10 +119,27 @@ class _Comparison:
 
     def _rose(self, then: int, now: int, totals: Sequence[int] = (), tests: int = 1) -> bool:
         """Tell whether a count's share of the known cells, or of `totals`, rose beyond chance."""
-        from scipy.stats import hypergeom
+        return _chance_of_rise(then, now, *(totals or self.known)) < self.level / tests
 
-        earlier, later = totals or self.known
-        return bool(hypergeom.sf(now - 1, earlier + later, then + now, later) < self.level / tests)
+    def _swapped(self, gone: int, new: int, levels: int) -> bool:
+        """Tell whether one of many levels going, and another coming, are together beyond chance."""
+        both = _chance_of_rise(0, gone, *self.known[::-1]) * _chance_of_rise(0, new, *self.known)
+        return both < self.level / levels**2
+
+
+def _chance_of_rise(then: int, now: int, earlier: int, later: int) -> float:
+    from scipy.stats import hypergeom
+
+    return float(hypergeom.sf(now - 1, earlier + later, then + now, later))
+
+
+def _factor(then: Floats, now: Floats) -> float:
+    """Give how many times larger the values have become, as a trimmed geometric mean."""
+    logs = [
+        np.sort(np.log(abs(side)))[len(side) // 10 : -(len(side) // 10) or None]
+        for side in (then, now)
+    ]
+    return math.exp(np.clip(logs[1].mean() - logs[0].mean(), -700, 700))
 
 
 def _distance(then: Floats, now: Floats) -> float:
@@ -130,19 +152,17 @@ def _distance(then: Floats, now: Floats) -> float:
 
 
 def _describe_shift(then: Floats, now: Floats, limit: float, remark: str) -> tuple[str, str]:
-    logs = [np.log(abs(values)) for values in (then, now)]
-    factor = math.exp(np.clip(np.median(logs[1]) - np.median(logs[0]), -700, 700))
+    change = _factor(then, now)
+    factor = max(change, 1 / change)
     (low, high), (was_low, was_high) = (
         np.quantile(v, [0.05, 0.95], method="nearest") for v in (now, then)
     )
     ranges = f"mostly {low:.4g} to {high:.4g}{remark}; in training, {was_low:.4g} to {was_high:.4g}"
-    # After a change of unit, dividing by the factor restores the shape.
-    same_shape = abs(np.subtract(*(np.ptp(np.quantile(side, [0.1, 0.9])) for side in logs))) < limit
-    if max(factor, 1 / factor) >= _LEAST_FACTOR and (
-        same_shape or _distance(then, now / factor) < limit
-    ):
-        rounded = float(f"{max(factor, 1 / factor):.2g}")
-        times = f"{rounded:,.10g} times {'larger' if factor > 1 else 'smaller'}"
+    restored = _distance(then, now / change) < limit
+    # Rounded values never quite meet again, but the spread of their logarithms stays.
+    spreads = (np.ptp(np.quantile(np.log(abs(side)), [0.1, 0.9])) for side in (then, now))
+    if factor >= _LEAST_FACTOR and (restored or abs(np.subtract(*spreads)) < limit):
+        times = f"{float(f'{factor:.2g}'):,.10g} times {'larger' if change > 1 else 'smaller'}"
         return "unit", f"is about {times}, as after a change of unit: {ranges}"
     return "shift", f"has shifted: {ranges}"
 

@@ -71,7 +71,7 @@ def read_texts(column: Column, sample: Sample) -> Floats:
     numbers = [read_number(text, mark, sample.unit) for text in column.levels or ()]
     for code, text in enumerate(column.levels or ()):
         is_word = (
-            sample.mostly_words
+            not sample.numeric
             and numbers[code] is None
             and not is_missing(text, among_numbers=True)
         )
