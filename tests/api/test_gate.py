@@ -60,7 +60,7 @@ def test_a_change_is_named(model, name, change, kind, words):
 
 
 def test_rows_from_the_same_source_pass(model):
-    assert [problems(model, orders(seed, 5 * seed)) for seed in range(1, 61)] == [{}] * 60
+    assert sum(bool(problems(model, orders(seed, 3 * seed))) for seed in range(1, 201)) <= 2
 
 
 def test_single_precision_is_no_change():

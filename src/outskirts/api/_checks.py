@@ -15,7 +15,7 @@ from outskirts._core.wording import listed
 from outskirts.predictors import ColumnSpec, Profile
 from outskirts.preprocessing.cells import level_key
 
-_FALSE_ALARM_RATE = 0.01  # Of whole tables. Each column gets an equal part of it.
+_FALSE_ALARM_RATE = 0.005  # Of whole tables. Each column gets an equal part of it.
 _LEAST_MISSING_RISE = 0.1
 _LEAST_SHIFT = 0.2  # Of a column's rows, which would have to move to undo the change.
 _LEAST_FACTOR, _PLAIN_FACTOR = 1.4, 2  # A change of unit is named from one, and counts from two.
@@ -154,21 +154,25 @@ def _distance(then: Floats, now: Floats) -> float:
 def _describe_shift(then: Floats, now: Floats, limit: float, remark: str) -> tuple[str, str]:
     change = _factor(then, now)
     factor = max(change, 1 / change)
-    (low, high), (was_low, was_high) = (
-        np.quantile(v, [0.05, 0.95], method="nearest") for v in (now, then)
-    )
-    ranges = f"mostly {low:.4g} to {high:.4g}{remark}; in training, {was_low:.4g} to {was_high:.4g}"
+    ranges = f"mostly {_span(now)}{remark}; in training, {_span(then)}"
     restored = _distance(then, now / change) < limit
     # Rounded values never quite meet again, but the spread of their logarithms stays.
     spreads = (np.ptp(np.quantile(np.log(abs(side)), [0.1, 0.9])) for side in (then, now))
     if factor >= _LEAST_FACTOR and (restored or abs(np.subtract(*spreads)) < limit):
-        times = f"{float(f'{factor:.2g}'):,.10g} times {'larger' if change > 1 else 'smaller'}"
+        power = 10.0 ** round(math.log10(factor))
+        rounded = power if abs(factor / power - 1) < 0.15 else float(f"{factor:.2g}")
+        times = f"{rounded:,.10g} times {'larger' if change > 1 else 'smaller'}"
         return "unit", f"is about {times}, as after a change of unit: {ranges}"
     return "shift", f"has shifted: {ranges}"
 
 
+def _span(quantiles: Floats) -> str:
+    ends = np.quantile(quantiles, [0.05, 0.95], method="nearest")
+    return " to ".join(dict.fromkeys(f"{float(f'{end:.4g}'):,.10g}" for end in ends))
+
+
 def _share(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+    return f"{share:.0%}" if share >= 0.005 else "under 1%"
 
 
 def _quoted(names: list[str]) -> str:

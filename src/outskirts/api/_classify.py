@@ -219,7 +219,7 @@ def _cross_validate(model: Any, data: Labelled, seed: int) -> Evaluation:
 
 def _target_in(job: TableRun, name: str | None, classes: list[str]) -> Target | None:
     try:
-        return Target.find(job, name, classes) if name else None
+        return Target.find(job, name, classes) if name and len(job.table) > 1 else None
     except InputError:
         return None  # New rows seldom come with their labels.
 

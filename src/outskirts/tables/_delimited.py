@@ -119,10 +119,11 @@ def _load_rewritten(store: Store, rows: Splitter, layout: Layout) -> Counter[str
 
 def _csv_query(file: Path, width: int, quote: str, dialect: str) -> str:
     columns = ", ".join(f"'c{j}': 'VARCHAR'" for j in range(width))
+    longest = min(MOST_LINE_BYTES, file.stat().st_size + 1024)  # A large buffer is slow to make.
     return (
         f"FROM read_csv({file_literal(file)}, {dialect}, "
         f"columns = {{{columns}}}, auto_detect = false, header = false, null_padding = true, "
         f"quote = {literal(quote)}, escape = {literal(quote)}, compression = 'none', "
-        f"hive_partitioning = false, max_line_size = {MOST_LINE_BYTES}, "
-        f"buffer_size = {2 * MOST_LINE_BYTES})"
+        f"hive_partitioning = false, max_line_size = {longest}, "
+        f"buffer_size = {2 * longest})"
     )

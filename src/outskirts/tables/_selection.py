@@ -18,8 +18,8 @@ from outskirts.tables._stored import StoredCells
 from outskirts.tables._table import Table
 from outskirts.tables._types import MIXED, hold_columns, text_sql
 
-# No plus sign or leading zero, which mark a code, and no more digits than a double holds.
-_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?"
+# A plus sign or a leading zero marks a code, and a double holds only 15 digits for sure.
+_CODE = r"^ *(\+|-?0\d|-?\d{16})"
 _MOST_MISSING_WORDS = 20
 
 
@@ -124,17 +124,22 @@ def _as_numbers(field: Field, spec: ColumnSpec, table: Table, store: Store) -> F
         return Field(field.name, f"{field.sql}.stored_number", "DOUBLE") if only_stored else field
     if holds_only(f"TRY_CAST({field.sql} AS BIGINT)::VARCHAR = {field.sql}", field.sql):
         return Field(field.name, f"TRY_CAST({field.sql} AS BIGINT)", "BIGINT")
-    text = f"trim({_with_decimal_points(field.sql, table.marks_by_row(spec))})"
+    text = _with_decimal_points(field.sql, table.marks_by_row(spec))
     number = f"TRY_CAST({text} AS DOUBLE)"
-    plain = f"regexp_full_match({text}, {literal(_PLAIN_NUMBER)}) AND isfinite({number})"
-    if not holds_only(plain, field.sql):
+    code = f"(regexp_matches({field.sql}, {literal(_CODE)}) OR contains({field.sql}, '_'))"
+    if not holds_only(f"isfinite({number}) AND NOT {code}", field.sql):
         return field
     # A last 0 is only padding if no other fraction is shorter.
-    places = f"length({text}) - strpos({text}, '.')"
-    padded = f"max({places}) FILTER (ends_with({text}, '0'))"
-    fractions = f"{rows} AND contains({text}, '.') AND NOT contains(lower({text}), 'e')"
-    ((significant,),) = store.run(f"SELECT {padded} > greatest(1, min({places})) {fractions}")
-    return field if significant else Field(field.name, number, "DOUBLE")
+    places = f"strlen({text}) - strpos({text}, '.')"
+    fractions = f"contains({text}, '.') AND NOT contains({text}, 'e') AND NOT contains({text}, 'E')"
+    ((padded,),) = store.run(
+        f"SELECT max({places}) {rows} AND ends_with({field.sql}, '0') AND {fractions}"
+    )
+    if (padded or 0) > 1 and store.run(
+        f"SELECT 1 {rows} AND {places} < {padded} AND {fractions} LIMIT 1"
+    ):
+        return field
+    return Field(field.name, number, "DOUBLE")
 
 
 def _with_decimal_points(cell: str, marks: list[tuple[int, str]]) -> str:
