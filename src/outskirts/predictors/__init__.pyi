@@ -1,4 +1,6 @@
 from ._alpha_shape import AlphaShape as AlphaShape
+from ._boosted import Bins as Bins
+from ._boosted import BoostedTrees as BoostedTrees
 from ._blend import Blend as Blend
 from ._boundary_state import BoundaryState as BoundaryState
 from ._boundary_state import Plan as Plan
