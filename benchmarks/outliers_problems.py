@@ -1,9 +1,10 @@
 """Generated tables: clean ones, and ones with outliers planted in known rows and columns."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 
 
@@ -37,6 +38,21 @@ CLEAN: dict[str, Callable[[Generator, int, int], np.ndarray]] = {
         rng.normal(size=(rows, columns)) + 15 * (np.arange(rows) % 10 == 0)[:, None]
     ),
     "15% missing": _holed,
+}
+
+
+def _zero_heavy(rng: Generator, rows: int) -> np.ndarray:
+    return rng.lognormal(size=(rows, 5)) * (rng.random((rows, 5)) < 0.05)
+
+
+HARD_CLEAN: dict[str, Callable[[Generator, int], np.ndarray]] = {
+    "Gaussian": lambda rng, rows: rng.normal(size=(rows, 10)),
+    "heavy tails (t, 3)": lambda rng, rows: rng.standard_t(3, (rows, 5)),
+    "lognormal": lambda rng, rows: rng.lognormal(size=(rows, 5)),
+    "95% zeros": _zero_heavy,
+    "counts": lambda rng, rows: rng.poisson([0.2, 1, 3, 10, 50], (rows, 5)).astype(float),
+    "sparse switches": lambda rng, rows: 1.0 * (rng.random((rows, 100)) < 0.03),
+    "many categories": lambda rng, rows: rng.choice([*"abcdefghijklmno"], (rows, 10)),
 }
 
 
@@ -117,3 +133,44 @@ PLANTED: dict[str, Callable[[Generator], Planted]] = {
     "broken curve": broken_curve,
     "40 irrelevant columns": among_irrelevant_columns,
 }
+
+
+def spoil(table: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Spoil one number in 1% of the rows, and name each row's spoilt column or else give "".
+
+    In turn, a value is made ten times too large or small, three times, or that of a row half the
+    column's ranks away. It must move by a quarter of the interquartile range.
+    """
+    rng, true = np.random.default_rng(seed), table.sample(min(len(table), 6000), random_state=0)
+    amounts = [name for name in true.select_dtypes("number") if true[name].nunique() > 20]
+    true = true.astype(dict.fromkeys(amounts, float)).reset_index(drop=True)
+    spoilt, columns = true.copy(), np.full(len(true), "", object)
+    while (done := (columns != "").sum()) < max(10, len(true) // 100):
+        row, name = rng.integers(len(true)), amounts[rng.integers(len(amounts))]
+        value, ordered = true[name][row], np.sort(true[name].dropna())
+        far = ordered[(ordered.searchsorted(value) + len(ordered) // 2) % len(ordered)]
+        wrong = far if done % 3 == 2 else value * (10, 3)[done % 3] ** rng.choice([-1.0, 1.0])
+        if not columns[row] and abs(wrong - value) > np.ptp(np.quantile(ordered, [0.25, 0.75])) / 4:
+            spoilt.loc[row, name], columns[row] = wrong, name
+    return spoilt, columns
+
+
+def range_coverage(model: Any, sound: pd.DataFrame) -> list[float]:
+    """Give the share of true values that stated ranges hold, for low, middling and high ranges.
+
+    Each amount in turn is made wild, so that the reason states its range. Low and high are the
+    outer twentieths of a column's ranges.
+    """
+    held: list[list[bool]] = [[], [], []]
+    for name in (name for name in sound.select_dtypes("number") if sound[name].nunique() > 20):
+        causes = model.causes(sound.assign(**{name: 1e3 * sound[name].abs().max()}))
+        stated = [
+            (*first.expected, true)
+            for (first, *_), true in zip(causes, sound[name], strict=True)
+            if first.column == name and first.expected and true == true
+        ]
+        low, high, true = np.reshape(stated, (-1, 3)).T
+        thirds = np.digitize(np.argsort(np.argsort(low + high)) / max(len(low), 1), [0.05, 0.95])
+        for part, found in enumerate(held):
+            found.extend(((low <= true) & (true <= high))[thirds == part])
+    return [float(np.mean(found)) for found in held]

@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from typer.testing import CliRunner
 
 from outskirts import LOF, Detector, save
 from outskirts.cli import build_app
+from tests.outliers.test_errors import patients, sales
 
 
 def readings(seed=0):
@@ -41,8 +44,14 @@ def test_every_row_is_written_and_flagged_rows_have_reasons(method):
     facts = run("detect", "today.csv", "-o", "out.csv", "--method", method, "--json")
     out = read("out.csv")
     pd.testing.assert_frame_equal(out.iloc[:, :4], read("today.csv"))
-    assert list(out.columns[4:]) == ["outlier_score", "is_outlier", "outlier_reason"]
+    assert list(out.columns[4:]) == [
+        "outlier_score",
+        "is_outlier",
+        "outlier_reason",
+        "outlier_kind",
+    ]
     assert_array_equal(out["outlier_reason"].notna(), out["is_outlier"])
+    assert out["outlier_kind"][7] == "error"
     assert facts["outliers"] == out["is_outlier"].sum() < 8
     assert (facts["rows"], list(facts["skipped"]), facts["top"][0]["row"]) == (600, ["id"], 8)
     assert facts["top"][0]["reason"] == out["outlier_reason"][7]
@@ -95,3 +104,29 @@ def test_rows_with_a_missing_code_are_not_the_outliers():
     table.to_csv("coded.csv", index=False)
     run("detect", "coded.csv", "-o", "out.csv")
     assert not read("out.csv")["is_outlier"][100:141].any()
+
+
+def test_by_uses_a_shared_date_and_apply_agrees():
+    table = sales()
+    table["week"] = pd.Timestamp("2024-01-05") + pd.to_timedelta(7 * table["week"], "D")
+    table.loc[1230, "sales"] /= 2
+    table.rename(columns={"week": "date"}).to_csv("sales.csv", index=False)
+    facts = run("detect", "sales.csv", "--by", "Store", "-o", "a.csv", "--save", "model", "--json")
+    assert (facts["by"], facts["top"][0]["row"]) == (["store", "date"], 1231)
+    assert facts["outliers"] < 12
+    run("apply", "model", "sales.csv", "-o", "b.csv")
+    pd.testing.assert_frame_equal(read("a.csv"), read("b.csv"))
+
+
+def test_the_summary_and_the_page_give_findings_and_causes_and_number_rows_alike():
+    table = patients()
+    table.loc[:159, "weight"] *= 1000
+    table.loc[500:504, "pressure"] = 400, 390, 380, 370, 360
+    table.to_csv("patients.csv", index=False)
+    summary = run("detect", "patients.csv", "--report", "page.html")
+    page = Path("page.html").read_text()
+    assert summary.count("in 8.0% of the rows") == page.count("in 8.0% of the rows") == 1
+    assert "wrong pressure (5 rows)" in summary
+    assert "Wrong pressure: 5 rows" in page
+    assert "patients.csv" in page.partition("<figure>")[0].partition("<body>")[2]
+    assert re.search(r"<td>(\d+)", page)[1] == re.search(r"Row (\d+)", summary)[1]

@@ -46,12 +46,11 @@ def test_planted_outliers_rank_high_and_their_columns_are_blamed(kind):
         assert reason.startswith(f"x{column} is ")
 
 
-def test_the_middle_of_a_ring_is_flagged_and_its_reason_shows_the_hole():
+def test_the_middle_of_a_ring_is_flagged_as_a_whole():
     angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 1000)
     model = Detector().fit(np.c_[np.cos(angles), np.sin(angles)] + 0.02 * gaussian(1000, 2))
     assert model.predict([[0, 0]]) == -1
-    pattern = r"x. is 0; similar rows have -\S+ to -\S+ or \S+ to \S+ \(going by x.\)"
-    assert re.match(pattern, model.reasons([[0, 0]])[0])
+    assert model.reasons([[0, 0]])[0].startswith("No one value stands out; least usual: x")
 
 
 def test_a_total_that_does_not_add_up_is_flagged_and_explained():
@@ -59,7 +58,7 @@ def test_a_total_that_does_not_add_up_is_flagged_and_explained():
     table = pd.DataFrame(np.c_[parts, parts.sum(axis=1)], columns=[*"abcde", "total"])
     model, row = Detector().fit(table), pd.DataFrame([[0.0] * 5 + [3.0]], columns=table.columns)
     assert model.predict(row) == -1
-    assert "similar rows would have" in model.reasons(row)[0]
+    assert model.reasons(row)[0].startswith("total is 3; similar rows have -0.0")
 
 
 def test_a_reason_gives_the_value_and_the_range_of_similar_rows():
@@ -68,14 +67,14 @@ def test_a_reason_gives_the_value_and_the_range_of_similar_rows():
     row = pd.DataFrame({"Speed": [2000], "Torque [Nm]": [76.6]})
     reason = Detector().fit(table).reasons(row)[0]
     low, high = re.fullmatch(
-        r"Torque \[Nm] is 76.6; similar rows have (.+) to (.+)", reason
+        r"Torque \[Nm] is 76.6; similar rows have (.+) to (.+) \(going by Speed\)", reason
     ).groups()
     assert 36 < float(low) < 40 < float(high) < 44
 
 
 def test_reasons_keep_the_digits_that_matter_after_a_shift():
     reason = Detector().fit(gaussian() + 1e9).reasons([[1e9, 1e9 + 9, 1e9]])[0]
-    assert re.fullmatch(r"x1 is 1000000009; similar rows have 99999999\S+ to 100000000\S+", reason)
+    assert re.fullmatch(r"x1 is 1000000009; most rows have 99999999\S+ to 100000000\S+", reason)
 
 
 def test_farther_is_worse_without_limit():
@@ -143,7 +142,7 @@ def test_a_misspelt_level_is_flagged_in_training():
 
 
 def test_a_new_level_is_normal_where_levels_keep_coming():
-    table = animals().assign(owner=np.random.default_rng(0).zipf(1.5, 900).astype(str))
+    table = animals().assign(owner=[f"u{n}" for n in np.random.default_rng(0).zipf(1.5, 900)])
     rows = table[:50].assign(owner="someone new")
     assert (Detector().fit(table).predict(rows) == -1).mean() < 0.1
 
@@ -151,7 +150,7 @@ def test_a_new_level_is_normal_where_levels_keep_coming():
 def test_a_change_in_a_constant_is_flagged_and_blamed():
     model, row = Detector().fit(gaussian() * [1, 0, 1]), [[0, 0.001, 0]]
     assert model.predict(row) == -1
-    assert model.reasons(row) == ["x1 is 0.001; similar rows have 0"]
+    assert model.reasons(row) == ["x1 is 0.001, which is new"]
 
 
 def test_missing_cells_are_neither_flagged_nor_blamed():

@@ -44,7 +44,8 @@ def test_flagged_rows_give_their_lines_and_sort(run_cli, open_report):
     Path("in.csv").write_text("A title\n\n" + text)
     run_cli("detect", "in.csv", "--report", "page.html")
     page = open_report("page.html")
-    lines = page.locator("tbody td:first-child")
+    lines = page.locator("tbody td:nth-child(2)")
+    assert page.inner_text("tbody td") == "99"
     assert lines.all_inner_texts()[:2] == ["102", "9"]
     assert "x is 100" in page.inner_text("tbody tr")
     page.click("th button")

@@ -65,19 +65,17 @@ def _differentiate(loss: int, target: Floats, scores: Floats, slopes: Floats32) 
 
 
 @kernel(_nrt=False)
-def _accumulate(
-    cells: Indices32, rows: Indices32, slopes: Floats32, histogram: Floats32
-) -> None:
+def _accumulate(cells: Indices32, rows: Indices32, slopes: Floats32, histogram: Floats32) -> None:
     """Sum the gradient, curvature and count in each bin. `cells` holds places in `histogram`."""
     for place in range(len(histogram)):
         histogram[place] = 0
     for row in rows:
         gradient, curvature = slopes[np.uint32(row), 0], slopes[np.uint32(row), 1]
         for j in range(cells.shape[1]):
-            place = u64(np.uint32(cells[np.uint32(row), j]))
-            histogram[place] += gradient
-            histogram[place + u64(1)] += curvature
-            histogram[place + u64(2)] += np.float32(1)
+            cell = u64(np.uint32(cells[np.uint32(row), j]))
+            histogram[cell] += gradient
+            histogram[cell + u64(1)] += curvature
+            histogram[cell + u64(2)] += np.float32(1)
 
 
 @kernel(_nrt=False)
@@ -153,7 +151,7 @@ def _best_split(
 def _moves(code: np.uint8, last: int, rule: int, subset: Bytes) -> bool:
     if rule >= FIRST_SUBSET:
         return subset[code >> 3] >> (code & 7) & 1 == 1
-    return code > last or (code == 0 and rule == MISSING_RIGHT)
+    return bool(code > last or (code == 0 and rule == MISSING_RIGHT))
 
 
 @kernel
@@ -210,9 +208,9 @@ def boost(
             border, moved = u64(start), u64(0)
             for i in range(u64(start), u64(stop)):
                 row = np.uint32(rows[i])
-                side = u64(moving[u64(cells[row, u64(j)] - starts[j])])
+                moves = u64(moving[u64(cells[row, u64(j)] - starts[j])])
                 rows[border] = spare[moved] = row
-                border, moved = border + (u64(1) - side), moved + side
+                border, moved = border + (u64(1) - moves), moved + moves
             for i in range(moved):
                 rows[border + i] = spare[i]
             middle = np.int64(border)

@@ -1,5 +1,6 @@
 """Flag a table's outlying rows, and give a reason for each."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,20 +8,25 @@ from numpy.typing import NDArray
 
 from outskirts._core import progress
 from outskirts._core.arrays import Floats
+from outskirts.api._causes import GROUPED_ROWS, group_causes
+from outskirts.api._groups import group_by, shared_date
 from outskirts.api._options import Options
-from outskirts.api._result import Excerpt, Result, counted, page
+from outskirts.api._result import Excerpt, Result, counted, listed, page
 from outskirts.api._table_run import TableRun
 from outskirts.outliers import Detector
+from outskirts.predictors import TableScorer
 from outskirts.preprocessing.frame import Frame
 from outskirts.tables import Added, TableOutput
 
 _FITTED_CELLS, _MOST_FITTED_ROWS, _FEWEST_FITTED_ROWS = 4_000_000, 200_000, 8192
-_PRINTED_ROWS = 10
+_PRINTED_ROWS, _PRINTED_CAUSES = 10, 5
 
 
 def detect(
     data: Any,
     *,
+    look_for: str = "both",
+    by: str | Sequence[str] | None = None,
     method: str = "ensemble",
     contamination: float | None = None,
     false_alarm_rate: float | None = None,
@@ -35,6 +41,10 @@ def detect(
     ----------
     data : path, frame, dict or list of dicts
         The table. Text in it is read as in a file.
+    look_for : {"both", "errors", "rare"}, default="both"
+        Values that contradict the rest of their row, rows unlike most others, or both.
+    by : str or list of str, optional
+        Judge each row against its own group in these columns, and a date that the groups share.
     method : {"ensemble", "forest", "knn", "lof", "reverse"}, default="ensemble"
         How rows are scored.
     contamination : float, optional
@@ -49,7 +59,7 @@ def detect(
     Returns
     -------
     Result
-        Its rows gain `outlier_score`, `is_outlier` and `outlier_reason`.
+        Its rows gain `outlier_score`, `is_outlier`, `outlier_reason` and `outlier_kind`.
 
     Examples
     --------
@@ -58,11 +68,20 @@ def detect(
     >>> [flagged["row"] for flagged in result.summary["top"]]
     [101]
     """
-    job = TableRun.open(data, Options.of("detect", options))
+    by = [by] if isinstance(by, str) else list(by or ())
+    job = TableRun.open(data, Options.of("detect", options), reserved=by)
+    remarks = []
+    if by := group_by(job, by):
+        remarks.append(f"Judged each row against its own {' and '.join(by)}.")
+        if date := shared_date(job, by):
+            by += group_by(job, [date])
+            remarks[-1] += f" What the groups have in common on a {date} is expected."
     most_rows = np.clip(_FITTED_CELLS // len(job.specs), _FEWEST_FITTED_ROWS, _MOST_FITTED_ROWS)
     rows, frame = job.sample(int(most_rows))
     progress.step("Learning what is normal")
     model = Detector(
+        look_for=look_for,
+        by=by or None,
         method=method,
         contamination="auto" if contamination is None else contamination,
         false_alarm_rate=false_alarm_rate,
@@ -74,13 +93,17 @@ def detect(
     flagged = added.counts("is_outlier").get(1, 0)
     del model.outlier_scores_  # They are in the output, and `apply` has no use for them.
     job.with_card(model, flagged=flagged, rows=len(job.table))
-    remarks = [] if whole else [f"Learnt from a sample of {len(rows):,} rows, and scored them all."]
     if contamination and whole and abs(flagged - contamination * len(rows)) >= 1 + len(rows) / 1000:
         remarks.append(
             f"Rows with equal scores get equal flags, so --contamination {contamination:g} "
             "could not be met."
         )
-    return _result(model, job, added, top, remarks, method=method, fitted_rows=len(rows))
+    if not whole:
+        remarks.append(f"Learnt from a sample of {len(rows):,} rows, and scored them all.")
+    remarks += [found.text for found in model.findings_]
+    facts = {"method": method, "look_for": look_for, "by": by, "fitted_rows": len(rows)}
+    findings = [found._asdict() for found in model.findings_]
+    return _result(model, job, added, top, remarks, **facts, findings=findings)
 
 
 def apply_model(model: Any, job: TableRun) -> Result:
@@ -109,12 +132,24 @@ def _flag_rows(model: Any, job: TableRun, known: Floats | None = None) -> Added:
         table = _as_trained(model, chunk)
         scores = -model.score_samples(table) if known is None else known[start : start + len(chunk)]
         flags = scores > -model.offset_
-        reasons = np.full(len(chunk), "", object)
-        if flags.any() and isinstance(model, Detector):
-            reasons[flags] = model.reasons(chunk.take(flags))
-        return {"outlier_score": scores, "is_outlier": flags, "outlier_reason": reasons}
+        reasons, kinds = np.full((2, len(chunk)), "", object)
+        columns = {"outlier_score": scores, "is_outlier": flags, "outlier_reason": reasons}
+        if not _has_causes(model):
+            if flags.any() and isinstance(model, Detector):
+                reasons[flags] = model.reasons(chunk.take(flags))
+            return columns
+        if flags.any():
+            causes = model.causes(chunk.take(flags))
+            reasons[flags] = [". ".join(cause.text for cause in row) for row in causes]
+            kinds[flags] = [row[0].kind for row in causes]
+        return columns | {"outlier_kind": kinds}
 
     return job.annotate(flag)
+
+
+def _has_causes(model: Any) -> bool:
+    """A classic detector has none, nor has a `Detector` from release 0.1."""
+    return isinstance(getattr(model, "scorer_", None), TableScorer)
 
 
 def _as_trained(model: Any, chunk: Frame) -> Any:
@@ -145,12 +180,20 @@ def _result(
     lines = [
         f"Row {w['row']:,} (score {w['score']:.1f}): {w['reason']}".rstrip(": ") for w in worst
     ]
+    causes = []
+    if _has_causes(model):
+        causes = group_causes(model, job, added.top("outlier_score", min(flagged, GROUPED_ROWS))[0])
+        facts["causes"] = [
+            {"kind": c.kind, "column": c.column, "rows": len(c.rows)} for c in causes
+        ]
+    among = f", among the worst {GROUPED_ROWS:,}" * (flagged > GROUPED_ROWS)
+    by_cause = f"By cause{among}: {listed((cause.words for cause in causes), _PRINTED_CAUSES)}."
     finding = f"Flagged {flagged:,} of {counted(total, 'row')} ({flagged / total:.1%})."
     return job.result(
         finding,
-        [*remarks, Excerpt.of(lines, flagged)],
+        [Excerpt.of(lines, flagged), *[by_cause] * (len(causes) > 0 and flagged > 1), *remarks],
         facts | {"outliers": flagged, "threshold": -model.offset_, "top": worst},
         output=TableOutput(job.table, added=added),
         model=model,
-        sections=page("detect", job, added, -model.offset_, flagged),
+        sections=page("detect", job, added, -model.offset_, flagged, causes),
     ).deliver(job.options)

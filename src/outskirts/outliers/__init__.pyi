@@ -1,4 +1,5 @@
 from ._detector import Detector as Detector
+from ._findings import Finding as Finding
 from ._forest import Recipe as Recipe
 from ._forest import grow_isolation_trees as grow_isolation_trees
 from ._forest import join_isolation_trees as join_isolation_trees

@@ -1,54 +1,90 @@
 """The default detector, for tables as they are."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
-from outskirts._core.arrays import Floats
-from outskirts._core.calibration import choose_threshold
+from outskirts._core.arrays import Floats, Indices
+from outskirts._core.calibration import alarm_threshold, choose_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
 from outskirts._core.schema import Has, Rule
 from outskirts._core.validation import draw_seed, require_share
-from outskirts.predictors import RowScorer, TableModel
-from outskirts.preprocessing import Encoding, validate_table
+from outskirts.outliers._findings import Finding, findings_of
+from outskirts.outliers._fit import fit_scorer
+from outskirts.outliers._rare import CLASSIC
+from outskirts.predictors import Cause, RowScorer, TableModel, TableScorer
+from outskirts.preprocessing import Encoding, as_frame, as_text, validate_table
 
-_SAMPLE_CELLS, _POOL_ROWS, _EXAMPLES = 2**19, 8192, 1024
-METHODS = ("forest", "knn", "lof", "reverse")
-_GROSS = 1.5  # Training rows that score above this are no guide to how normal rows score.
-_TAIL_ROWS = 10
+_CLEAN_SHARE, _GROSS = 0.01, 1.7  # Clean tables have fewer rows above 1, and none above this.
 
 
 class Detector(OutlierDetector, TableModel):
-    """Find the rows that do not belong, and say why.
+    """Find the wrong values and the rare rows of a table, and say why.
 
     It takes numbers in any units, categories and missing cells. Typical rows score near 0 in
     `outlier_scores_`, and by default a row is flagged above 1, which clean data seldom reaches.
 
     Parameters
     ----------
-    method : "ensemble", or one detector alone: "forest", "knn", "lof" or "reverse".
-    contamination : "auto", or the share of the training rows to flag.
-    false_alarm_rate : The share of normal rows that may be flagged, instead of `contamination`.
-    random_state : Chooses the reference rows. The default makes a rerun repeat.
-    n_jobs : The number of threads. By default, one for each core.
+    look_for : {"both", "errors", "rare"}, default="both"
+        An error is a value that contradicts the rest of its row. A rare row is unlike most others.
+    by : str, int or list of those, optional
+        Columns that say which store, customer or day a row belongs to. A row is judged against its
+        own groups, and a small or new group borrows from the rest.
+    method : {"ensemble", "forest", "knn", "lof", "reverse"}, default="ensemble"
+        A classic detector scores alone, with the same scaling and reasons.
+    contamination : float or "auto", default="auto"
+        The share of the training rows to flag.
+    false_alarm_rate : float, optional
+        The share of new normal rows that may be flagged, instead of `contamination`.
+    random_state : int, RandomState or Generator, default=0
+        Chooses the rows that are learnt from. The default makes a rerun repeat.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Attributes
+    ----------
+    outlier_scores_ : ndarray of shape (n_samples,)
+        Each training row's score, from models that did not learn from it.
+    offset_ : float
+        Rows whose `score_samples` is below this are outliers.
+    findings_ : list of Finding
+        Groups of values that stand apart from their column, such as weights in another unit.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outskirts import Detector
+    >>> rng = np.random.default_rng(0)
+    >>> speed = rng.uniform(1000, 3000, 500)
+    >>> X = np.c_[speed, 80 - speed / 50 + rng.normal(size=500)]
+    >>> detector = Detector().fit(X)
+    >>> detector.predict([[2000, 40], [2000, 76.6]])
+    array([ 1, -1])
+    >>> detector.reasons([[2000, 76.6]])  # doctest: +ELLIPSIS
+    ['x1 is 76.6; similar rows have 3... to 4... (going by x0)']
     """
 
     encoding_: Annotated[Encoding, Has(width="columns")]
-    scorer_: Annotated[RowScorer, Rule(lambda d: d.scorer_.reads(d.encoding_))]
+    scorer_: Annotated[RowScorer, Rule(lambda model: model.scorer_.reads(model.encoding_))]
 
     def __init__(
         self,
         *,
+        look_for: str = "both",
+        by: str | int | Sequence[str | int] | None = None,
         method: str = "ensemble",
         contamination: float | str = "auto",
         false_alarm_rate: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
+        self.look_for = look_for
+        self.by = by
         self.method = method
         self.contamination = contamination
         self.false_alarm_rate = false_alarm_rate
@@ -58,19 +94,23 @@ class Detector(OutlierDetector, TableModel):
     def fit(self, X: Any, y: None = None) -> Self:
         """Learn what is normal from a sample of the rows, and score them all."""
         self._check_parameters()
-        matrix = validate_table(self, X)
-        seed = draw_seed(self.random_state)
-        size = min(len(matrix), max(_POOL_ROWS, _SAMPLE_CELLS // matrix.shape[1]))
-        drawn = np.random.default_rng(seed).choice(len(matrix), size, replace=False)
-        drawn = np.tile(drawn, -(-4 // size))  # Neighbours need a few rows, if only copies.
-        sample = matrix[drawn]
-        fit = import_module("outskirts.persist.format1._detector.fit").fit
-        scorer = fit(matrix, sample, self.encoding_, self.method, seed, self.n_jobs)
-        self.outlier_scores_ = scores = scorer.score(matrix, self.n_jobs)
+        matrix, by = self._with_groups(X, validate_table(self, X))
+        self.scorer_ = fit_scorer(
+            matrix,
+            self.encoding_.level_counts,
+            by=by,
+            look_for=self.look_for,
+            method=self.method,
+            seed=draw_seed(self.random_state),
+            n_jobs=self.n_jobs,
+        )
+        self.outlier_scores_ = scores = self.scorer_.score(matrix, self.n_jobs)
         self.offset_ = -choose_threshold(scores, self.contamination, lambda: self._cut(scores))
-        normal = scores[drawn] <= max(-self.offset_, scores[drawn].min())
-        self.scorer_ = replace(scorer, examples=sample[normal][:_EXAMPLES].copy())
         return self
+
+    @property
+    def findings_(self) -> list[Finding]:
+        return findings_of(self.scorer_, self.encoding_)
 
     def score_samples(self, X: Any) -> Floats:
         """Give each row's score. Higher is more normal."""
@@ -91,27 +131,63 @@ class Detector(OutlierDetector, TableModel):
         matrix = validate_table(self, X, reset=False)
         return self.scorer_.reasons(X, matrix, self.encoding_, self.n_jobs)
 
+    def causes(self, X: Any) -> list[list[Cause]]:
+        """Give each row's `reasons` in parts: one to three of `Cause`, with the strongest first."""
+        matrix = validate_table(self, X, reset=False)
+        return self._current_scorer().causes(X, matrix, self.encoding_, self.n_jobs)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def _check_parameters(self) -> None:
-        if self.method not in ("ensemble", *METHODS):
-            choices = ", ".join(["ensemble", *METHODS])
-            raise InputError(f"method must be one of {choices}, not {self.method!r}.")
+        choices = {"method": ("ensemble", *CLASSIC), "look_for": ("both", "errors", "rare")}
+        for name, allowed in choices.items():
+            if (value := getattr(self, name)) not in allowed:
+                raise InputError(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
+        if self.look_for == "errors" and self.method != "ensemble":
+            raise InputError(f"The {self.method} method finds rare rows, and cannot find errors.")
         if self.false_alarm_rate is not None:
             require_share("false_alarm_rate", self.false_alarm_rate, most=0.5)
             if self.contamination != "auto":
                 raise InputError("Give either the contamination or the false-alarm rate, not both.")
 
+    def _with_groups(self, X: Any, matrix: Floats) -> tuple[Floats, Indices]:
+        """Find the columns of `by`, and read them as categories even if they hold numbers."""
+        names, levels = self.encoding_.names, list(self.encoding_.levels)
+        wanted = [self.by] if isinstance(self.by, str | int | np.integer) else self.by
+        by = []
+        for name in () if wanted is None else wanted:
+            if name not in (names if isinstance(name, str) else range(len(names))):
+                raise InputError(f"by names the column {name!r}, which the table does not have.")
+            by.append(j := names.index(name) if isinstance(name, str) else int(name))
+            known = np.unique(matrix[~np.isnan(matrix[:, j]), j])
+            if not len(known):
+                raise InputError(
+                    f'Column "{names[j]}" has no values to group by. Give dates as text.'
+                )
+            levels[j] = levels[j] or tuple(sorted(map(as_text, known)))
+        if len(set(by)) == len(names):
+            raise InputError(
+                "There is no column left to judge, beside those that rows are grouped by."
+            )
+        if tuple(levels) != self.encoding_.levels:
+            self.encoding_ = replace(self.encoding_, levels=tuple(levels))
+            matrix = self.encoding_.transform(as_frame(X))
+        return matrix, np.unique(np.array(by, np.int64))
+
     def _cut(self, scores: Floats) -> float:
         """Give 1, or the score that normal rows pass at the false-alarm rate."""
         if self.false_alarm_rate is None:
             return 1.0
-        normal = scores[scores <= max(_GROSS, np.median(scores))]
-        seen = min(0.5, max(self.false_alarm_rate, _TAIL_ROWS / len(normal)))
-        cut = np.quantile(normal, 1 - seen, method="higher")
-        # A rate too low to observe is reached by extending the tail as an exponential.
-        decay = (normal[normal >= cut] - cut).mean()
-        return float(cut + decay * np.log(seen / self.false_alarm_rate))
+        # Outliers among the training rows are no guide to how normal rows score.
+        chance = _CLEAN_SHARE * len(scores)
+        gross = 1.0 if (scores > 1).sum() > chance + 2 * chance**0.5 else _GROSS
+        normal = scores[scores <= max(gross, np.median(scores))]
+        return alarm_threshold(normal, self.false_alarm_rate)
+
+    def _current_scorer(self) -> TableScorer:
+        if not isinstance(self.scorer_, TableScorer):
+            raise InputError("A model from outskirts 0.1 cannot do this. Fit it again.")
+        return self.scorer_

@@ -1,8 +1,9 @@
 """Gradient-boosted trees, and the binning that they read rows through."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -94,10 +95,9 @@ class BoostedTrees(Predictor):
             places = 3 * cells.T.astype(np.int32, order="C") + starts[:-1].astype(np.int32)
             problem = places, starts, is_category[inputs], target, offset + np.zeros(len(rows))
             trees, subsets = boost(*problem, style, steps, ends[1:], gains)
-        column, *parts = (part[: ends[trees]].copy() for part in steps[:-1])
-        layout = len(codes), 1, np.zeros(trees, np.int64), ends[: trees + 1]
-        columns = inputs[column].astype(np.int32)
-        return cls(*layout, columns, *parts, steps.subsets[:subsets].copy()), gains
+        kept: list[Any] = [part[: ends[trees]].copy() for part in steps[:-1]]
+        kept = [inputs[kept[0]].astype(np.int32), *kept[1:], steps.subsets[:subsets].copy()]
+        return cls(len(codes), 1, np.zeros(trees, np.int64), ends[: trees + 1], *kept), gains
 
     @classmethod
     def stack(cls, models: Sequence[Self], width: int) -> Self:
@@ -111,6 +111,11 @@ class BoostedTrees(Predictor):
         outputs = np.arange(len(models)).repeat([len(size) for size in sizes[1:]])
         steps = map(np.concatenate, zip(*parts, strict=True))
         return cls(width, len(models), outputs, np.concatenate(sizes).cumsum(), *steps)
+
+    def within(self, columns: Indices) -> Self:
+        """Give the same trees for a wider table, in which their own columns are these."""
+        column = columns[self.column].astype(np.int32)
+        return replace(self, width=int(columns.max()) + 1, column=column)
 
     def add_to(self, scores: Floats, codes: Bytes) -> Floats:
         """Add the sums to `scores`, which has one row for each output, in place."""

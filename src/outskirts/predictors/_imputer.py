@@ -36,9 +36,10 @@ class Imputer(Predictor):
             return features
         features[missing] = 0
         products = (self.trends[:, :, None] * self.trends[:, None]).reshape(-1, width**2)
+        ridge = self.ridge + 1e-12 * np.square(self.trends).sum()  # Never lost to rounding.
         for rows in np.split(gappy, range(_BLOCK, len(gappy), _BLOCK)):
             grams = ((1.0 - missing[rows]) @ products).reshape(-1, width, width)
             loads = (features[rows] @ self.trends)[:, :, None]
-            places = np.linalg.solve(grams + self.ridge * np.eye(width), loads)[:, :, 0]
+            places = np.linalg.solve(grams + ridge * np.eye(width), loads)[:, :, 0]
             features[rows] += missing[rows] * (places @ self.trends.T)
         return features

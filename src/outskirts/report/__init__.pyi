@@ -1,5 +1,6 @@
 from ._base import plot_base as plot_base
 from ._base import telling_pairs as telling_pairs
+from ._causes import plot_cause as plot_cause
 from ._classes import plot_importances as plot_importances
 from ._classes import plot_precision_recall as plot_precision_recall
 from ._classes import plot_roc as plot_roc

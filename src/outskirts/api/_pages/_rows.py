@@ -20,10 +20,13 @@ def plotted_rows(job: TableRun) -> int:
 def list_rows(
     job: TableRun, title: str, rows: Indices, total: int, **results: Sequence[Any]
 ) -> Listing:
-    """List rows as the file holds them, after their place in it and their `results`."""
+    """List rows as the file holds them, after their place in it and their `results`.
+
+    A result named "row" comes first.
+    """
     table = job.table
     names = [spec.name for spec in table.specs if spec.role != "empty"][:_LISTED_COLUMNS]
-    leading = table.places(rows) | results
+    leading = ({"row": ()} if "row" in results else {}) | table.places(rows) | results
     cells = zip(*leading.values(), table.texts(rows, names) if len(rows) else (), strict=True)
     caption = f"{len(rows):,} of {total:,} are listed. " if len(rows) < total else ""
     listed = [[*first, *texts] for *first, texts in cells]

@@ -13,6 +13,14 @@ Method = Literal["ensemble", "forest", "knn", "lof", "reverse"]
 def detect(
     file: TableFile,
     *,
+    look_for: Annotated[
+        Literal["both", "errors", "rare"],
+        Option(help="Values that contradict their row, rows unlike most others, or both."),
+    ] = "both",
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Judge each row against its own store, customer or machine."),
+    ] = None,
     method: Annotated[Method, Option(help="How rows are scored.")] = "ensemble",
     contamination: Annotated[
         float | None, Option(metavar="SHARE", help="Flag this share of the rows, such as 0.02.")

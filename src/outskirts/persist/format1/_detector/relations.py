@@ -5,14 +5,12 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from outskirts._core.arrays import Floats, Mask
+from outskirts._core.arrays import Floats
 from outskirts._core.schema import Has, Predictor, Rule, Shape
 from outskirts._kernels.format1 import fill_from_donors, multiply
 
 BLOCK = 128  # LegacyRelations are sought within runs of this many features, which bounds the cost.
 _RIDGE = 0.01
-_DONORS = 512
-_FILL_ROUNDS = 10
 
 
 def _is_band(model: "LegacyRelations") -> bool:
@@ -40,14 +38,6 @@ class LegacyRelations(Predictor):
             inverse = np.linalg.inv(block.T @ block / size + padding)
             precision[mine, :count], whitener[mine, :count] = inverse, np.linalg.cholesky(inverse)
         return cls(mean, precision, whitener)
-
-    @classmethod
-    def learn_robustly(cls, rows: Floats, judged: Mask | bool = True) -> Self:
-        """Learn twice, the second time without the rows that fit worst in the `judged` features."""
-        if len(rows) < 8 * min(rows.shape[1], BLOCK):  # Any row left out would then fit badly.
-            return cls.learn(rows)
-        misfit = np.square(cls.learn(rows * judged).whiten(rows * judged)).sum(axis=1)
-        return cls.learn(rows[misfit <= np.quantile(misfit, 0.975) * (1 + 1e-6)])
 
     @property
     def width(self) -> int:
@@ -81,15 +71,6 @@ class LegacyFiller(Predictor):
     ]  # Whole, ordinary rows, stored by column with the most central first.
     relations: Annotated[LegacyRelations, Has(width="features")]
 
-    @classmethod
-    def learn(cls, rows: Floats) -> Self:
-        """Learn from shuffled rows, preferring those with the fewest missing cells."""
-        first = _fill_thin_columns(rows[: 2 * _DONORS].copy(), rows)
-        donors = _complete(first[np.argsort(np.isnan(first).sum(axis=1), kind="stable")])[:_DONORS]
-        relations = LegacyRelations.learn_robustly(donors)
-        central = np.argsort(np.square(relations.whiten(donors)).sum(axis=1), kind="stable")
-        return cls(donors[central[: len(central) - len(central) // 20]].T.copy(), relations)
-
     @property
     def width(self) -> int:
         return len(self.donors)
@@ -102,36 +83,3 @@ class LegacyFiller(Predictor):
             fill_from_donors(filled, self.donors, self.relations.precision, *scratch)
             rows[holed] = filled
         return rows
-
-
-def _fill_thin_columns(first: Floats, rows: Floats) -> Floats:
-    """Fill the columns that are too seldom known to show relations, with their values in turn."""
-    known = (~np.isnan(first)).sum(axis=0)
-    enough = min(len(first) / 3, 20 + 3 * min(first.shape[1], BLOCK))
-    for j in np.flatnonzero(known < enough):
-        missing = np.isnan(first[:, j])
-        first[missing, j] = np.resize(rows[~np.isnan(rows[:, j]), j], missing.sum())
-    return first
-
-
-def _complete(rows: Floats) -> Floats:
-    """Fill each missing cell from the nearest row that has it, keeping that row's residual."""
-    missing = np.isnan(rows)
-    if not missing.any():
-        return rows
-    known, rows = (~missing).astype(np.float64), np.nan_to_num(rows)
-    halves = np.square(rows) @ known.T - rows @ rows.T
-    distances = (halves + halves.T + 2) / (known @ known.T + 1)  # As if one more gap were usual.
-    loans = []
-    for j in np.flatnonzero(missing.any(axis=0)):
-        takers, givers = np.flatnonzero(missing[:, j]), np.flatnonzero(~missing[:, j])
-        givers = givers[distances[np.ix_(takers, givers)].round(6).argmin(axis=1)]
-        rows[takers, j] = rows[givers, j]
-        loans.append((j, takers, givers))
-    for _ in range(_FILL_ROUNDS):
-        relations = LegacyRelations.learn(rows)
-        for j, takers, givers in loans:
-            block = rows[:, j - j % BLOCK :][:, :BLOCK]
-            slopes = relations.precision[j, : block.shape[1]] / relations.diagonal[j]
-            rows[takers, j] -= (block[takers] - block[givers]) @ slopes
-    return rows
