@@ -74,8 +74,11 @@ def _load_records(store: Store, file: Path, description: str, form: str) -> Part
         "compression = 'uncompressed', hive_partitioning = false"
     )
     records = f"read_json_objects({file_literal(file)}, {settings})"
+    # The whole's structure is found in memory, so it gets just one record of each shape.
+    examples = "any_value(json) AS example, max(strlen(json)) AS size"
     ((found, size),) = store.run(
-        f"SELECT json_group_structure(json), coalesce(max(strlen(json)), 0) FROM {records}"
+        "SELECT json_group_structure(example), coalesce(max(size), 0) "
+        f"FROM (SELECT {examples} FROM {records} GROUP BY json_structure(json))"
     )
     if not isinstance(structure := json.loads(found or "null"), dict):
         raise InputError("it must hold records, each an object of names and values")

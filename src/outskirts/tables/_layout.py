@@ -82,6 +82,8 @@ def find_layout(rows: Sequence[Row], header_line: int | None) -> Layout:
 
 
 def _kind(cell: str) -> str:
+    if cell.removeprefix("-").replace(".", "", 1).isdecimal():  # Most cells, and quickly told.
+        return "value"
     if is_missing(cell, among_numbers=True):
         return "blank"
     amount = read_amount(cell, ".") or read_amount(cell, ",")

@@ -78,7 +78,8 @@ class Store:
         return max(_VECTOR_ROWS, rows)
 
     def is_large(self, *files: Path) -> bool:
-        return sum(file.stat().st_size for file in files) > _HELD_BYTES
+        """Allow more for thousands of columns, which are very slow to write as Parquet."""
+        return sum(file.stat().st_size for file in files) > _HELD_BYTES * max(1, self.width / 1000)
 
     def hold(self, query: str, origin: Path) -> None:
         """Make `cells` from a query. Parquet is twice as quick as a table that spills."""
@@ -163,6 +164,9 @@ class Store:
         """Give a FROM clause for these rows of a table, in order."""
         if isinstance(rows, slice):
             yield f"{table} WHERE rowid >= {rows.start} AND rowid < {rows.stop}"
+        elif self.width >= _MANY_COLUMNS and 0 < len(rows) <= _VECTOR_ROWS:
+            # A join and a sort would take gigabytes for thousands of columns.
+            yield f"{table} WHERE list_contains({rows.tolist()}::BIGINT[], {table}.rowid)"
         else:
             with self.view("picked", {"position": rows}):
                 yield f"{table} SEMI JOIN picked ON {table}.rowid = position ORDER BY {table}.rowid"
