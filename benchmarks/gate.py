@@ -1,11 +1,14 @@
-"""How often `apply --strict` fails sound files, and what it catches."""
+"""Daily use: what `apply --strict` catches, single records, and files with long cells."""
 
+import tempfile
+import time
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import publish, run_parts
+from benchmarks.harness import peak_megabytes, publish, run_parts
 from outskirts import api, read_table
 
 PAIRS = 240
@@ -81,5 +84,41 @@ def gate(data):
     )
 
 
+def records(data):
+    path, rows = data / "tables" / "penguins.csv", []
+    texts = pd.read_csv(path, dtype=str, keep_default_na=False).iloc[:, ::-1].to_dict("records")
+    spoilt = [record | {"body_mass_g": "90000"} for record in texts[:50]]
+    models = {job: getattr(api, job)(path).model for job in ("base", "detect", "cluster")}
+    models["classify"] = api.classify(path, target="species").model
+    cases = [(job, model, texts) for job, model in models.items()]
+    for title, model, inputs in [
+        *cases,
+        ("detect, flagged, with its reason", models["detect"], spoilt),
+    ]:
+        times = []
+        for record in inputs * 2:
+            start = time.perf_counter()
+            api.apply(model, record).rows  # noqa: B018
+            times.append(time.perf_counter() - start)
+        rows.append([title, f"{1000 * np.median(times):.2f}"])
+    publish("benchmarks/scale.md", "records", ["Model", "Median ms"], rows)
+
+
+def long_cells(data):
+    rng, rows = np.random.default_rng(0), []
+    letters = "".join(rng.choice(list("abcdefghijklmnop "), 254_000))
+    with tempfile.TemporaryDirectory() as folder:
+        with (source := Path(folder, "in.csv")).open("w") as file:
+            file.write("a,b,text\n")
+            for i, (a, b) in enumerate(rng.normal(size=(250_000, 2))):
+                file.write(f"{a:.4f},{b:.4f},{letters[i : i + 4000]}\n")
+        for ending in "csv", "parquet":
+            call = f"api.detect({str(source)!r}, output='{folder}/out.{ending}')"
+            cores = "import os; os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:{}])"
+            programs = (f"{cores.format(n)}; from outskirts import api; {call}" for n in (1, 2))
+            rows.append([ending, *(f"{peak_megabytes(program):.0f}" for program in programs)])
+    publish("benchmarks/scale.md", "long-cells", ["Output", "MB, one core", "MB, two cores"], rows)
+
+
 if __name__ == "__main__":
-    run_parts(gate)
+    run_parts(gate, records, long_cells)

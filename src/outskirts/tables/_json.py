@@ -75,10 +75,13 @@ def _load_records(store: Store, file: Path, description: str, form: str) -> Part
     )
     records = f"read_json_objects({file_literal(file)}, {settings})"
     # The whole's structure is found in memory, so it gets just one record of each shape.
-    examples = "any_value(json) AS example, max(strlen(json)) AS size"
+    numbered = f"SELECT json, row_number() OVER () AS place FROM {records}"
+    examples = (
+        f"SELECT any_value(json) AS example, max(strlen(json)) AS size FROM ({numbered}) "
+        "GROUP BY json_structure(json) ORDER BY min(place)"
+    )
     ((found, size),) = store.run(
-        "SELECT json_group_structure(example), coalesce(max(size), 0) "
-        f"FROM (SELECT {examples} FROM {records} GROUP BY json_structure(json))"
+        f"SELECT json_group_structure(example), coalesce(max(size), 0) FROM ({examples})"
     )
     if not isinstance(structure := json.loads(found or "null"), dict):
         raise InputError("it must hold records, each an object of names and values")

@@ -19,7 +19,7 @@ from outskirts.tables._cells import Rows
 _HELD_BYTES = 30_000_000
 _GROUP_CELLS, _GROUP_BYTES = 2**19, 2**24
 _VECTOR_ROWS = 2048  # DuckDB works on this many at a time.
-_MANY_COLUMNS = 128
+_MANY_COLUMNS, _MOST_MASKED_ROWS = 128, 100_000
 
 
 def literal(text: object) -> str:
@@ -164,9 +164,12 @@ class Store:
         """Give a FROM clause for these rows of a table, in order."""
         if isinstance(rows, slice):
             yield f"{table} WHERE rowid >= {rows.start} AND rowid < {rows.stop}"
-        elif self.width >= _MANY_COLUMNS and 0 < len(rows) <= _VECTOR_ROWS:
-            # A join and a sort would take gigabytes for thousands of columns.
-            yield f"{table} WHERE list_contains({rows.tolist()}::BIGINT[], {table}.rowid)"
+        elif self.width >= _MANY_COLUMNS and len(rows) and rows[-1] < _MOST_MASKED_ROWS:
+            # A join and a sort take gigabytes for thousands of columns. A plain filter keeps order.
+            mask = np.full(rows[-1] + 2, b"0")
+            mask[rows] = b"1"
+            place = f"least({table}.rowid, {len(mask) - 1})::INTEGER"
+            yield f"{table} WHERE get_bit('{mask.tobytes().decode()}'::BIT, {place}) = 1"
         else:
             with self.view("picked", {"position": rows}):
                 yield f"{table} SEMI JOIN picked ON {table}.rowid = position ORDER BY {table}.rowid"
