@@ -29,6 +29,28 @@ def fit(estimator: Any, X: Any, *, sample_rows: int = 200_000) -> Any:
     A `BackgroundBase` sees every row, through a tree of merges. An `IsolationForest` grows on the
     workers, and gets the trees of a local fit. Any other estimator that needs no labels is fitted
     on `sample_rows` rows drawn from the whole input.
+
+    Parameters
+    ----------
+    estimator : estimator
+        An unfitted outskirts estimator, which is left as it is.
+    X : Dask array or frame
+        The rows.
+    sample_rows : int, default=200000
+        How many rows an estimator that is fitted on a sample gets.
+
+    Returns
+    -------
+    estimator
+        The fitted copy.
+
+    Examples
+    --------
+    >>> import dask.array
+    >>> from outskirts import IsolationForest, distributed
+    >>> X = dask.array.random.default_rng(0).normal(size=(1000, 2), chunks=(250, 2))
+    >>> distributed.fit(IsolationForest(), X).n_features_in_
+    2
     """
     model, blocks = clone(estimator), Blocks.of(X)
     if isinstance(model, BackgroundBase):
@@ -42,9 +64,29 @@ def fit(estimator: Any, X: Any, *, sample_rows: int = 200_000) -> Any:
 
 
 def score(model: Any, X: Any, method: str | None = None) -> Any:
-    """Give `model.method(X)` as a lazy Dask array. `model` may be the path of a saved one.
+    """Give `model.method(X)` as a lazy Dask array.
 
-    The method is `score_samples` if the model has one, and otherwise `predict`.
+    Parameters
+    ----------
+    model : estimator or path
+        A fitted model, or its file.
+    X : Dask array or frame
+        The rows.
+    method : str, optional
+        By default `score_samples` if the model has one, and otherwise `predict`.
+
+    Returns
+    -------
+    dask.array.Array
+        One result for each row.
+
+    Examples
+    --------
+    >>> import dask.array
+    >>> from outskirts import IsolationForest, distributed
+    >>> X = dask.array.random.default_rng(0).normal(size=(1000, 2), chunks=(250, 2))
+    >>> distributed.score(distributed.fit(IsolationForest(), X), X).compute().shape
+    (1000,)
     """
     model = load(model) if isinstance(model, str | PathLike) else model
     method = method or ("score_samples" if hasattr(model, "score_samples") else "predict")
