@@ -58,10 +58,10 @@ def judge(truth: np.ndarray, scores: np.ndarray, flags: np.ndarray) -> list[floa
     return [*ranking, f1_score(truth, flags), flags.mean()]
 
 
-def load_set(path: Path) -> tuple[np.ndarray, np.ndarray]:
+def load_set(path: Path, most: int = 10_000) -> tuple[np.ndarray, np.ndarray]:
     with np.load(path) as data:
         table, truth = data["X"].astype(np.float64), data["y"]
-    rows = np.sort(np.random.default_rng(0).choice(len(table), min(len(table), 10_000), False))
+    rows = np.sort(np.random.default_rng(0).choice(len(table), min(len(table), most), False))
     return table[rows], truth[rows]
 
 

@@ -174,3 +174,15 @@ def range_coverage(model: Any, sound: pd.DataFrame) -> list[float]:
         for part, found in enumerate(held):
             found.extend(((low <= true) & (true <= high))[thirds == part])
     return [float(np.mean(found)) for found in held]
+
+
+def answer_in_turn(
+    model: Any, table: np.ndarray, truth: np.ndarray, count: int, wrong: float = 0.0
+) -> np.ndarray:
+    """Answer for the highest row that has no answer, `count` times, and mark those rows."""
+    rng, seen = np.random.default_rng(0), np.zeros(len(table), bool)
+    for _ in range(count):
+        row = np.where(seen, -np.inf, model.outlier_scores_).argmax()
+        seen[row] = True
+        model.add_labels(table[[row]], [bool(truth[row]) != (rng.random() < wrong)])
+    return seen

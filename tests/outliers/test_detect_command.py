@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from typer.testing import CliRunner
 
-from outskirts import LOF, Detector, save
+from outskirts import LOF, Detector, InputError, api, save
 from outskirts.cli import build_app
 from tests.outliers.test_errors import patients, sales
 
@@ -130,3 +130,56 @@ def test_the_summary_and_the_page_give_findings_and_causes_and_number_rows_alike
     assert "Wrong pressure: 5 rows" in page
     assert "patients.csv" in page.partition("<figure>")[0].partition("<body>")[2]
     assert re.search(r"<td>(\d+)", page)[1] == re.search(r"Row (\d+)", summary)[1]
+
+
+def test_normal_learns_from_good_rows_and_apply_agrees():
+    readings(1).drop(index=7).iloc[:, ::-1].to_csv("good.csv", index=False)
+    readings().assign(note="x").to_csv("today.csv", index=False)
+    arguments = "--normal", "good.csv", "--ignore", "note", "-o", "a.csv", "--save", "model"
+    summary = run("detect", "today.csv", *arguments)
+    assert "599 good rows in good.csv" in summary
+    assert "extrapolate" not in summary
+    out = read("a.csv")
+    assert out["p_value"].argmin() == 7
+    assert 1 <= out["is_outlier"].sum() < 20
+    run("apply", "model", "today.csv", "-o", "b.csv")
+    pd.testing.assert_frame_equal(out, read("b.csv"))
+    readings(1)[8:60].to_csv("few.csv", index=False)
+    assert "extrapolate" in run("detect", "today.csv", "--normal", "few.csv")
+
+
+def test_the_good_rows_are_never_overwritten():
+    readings(1).to_csv("good.csv", index=False)
+    with pytest.raises(InputError, match=r"good\.csv"):
+        api.detect("today.csv", normal="good.csv", output="good.csv")
+
+
+@pytest.mark.parametrize("words", [("Yes", "NO"), (1, 0), ("TRUE", "false"), (True, False)])
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+@pytest.mark.parametrize("normal", [[], ["--normal", "good.csv"]])
+def test_the_output_can_be_marked_in_a_spreadsheet_and_run_again(words, ending, normal):
+    readings(1).drop(index=7).to_csv("good.csv", index=False)
+    first = run("detect", "today.csv", "-o", "out.csv", "--json", *normal)
+    sheet = read("out.csv").assign(checked=None)
+    sheet.loc[[20, 7], "checked"] = words
+    if ending == "csv":
+        sheet.to_csv("marked.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
+    else:
+        sheet.to_excel("marked.xlsx", index=False)
+    arguments = "--labels", "checked", "-o", "again.parquet", "--save", "model", "--json", *normal
+    facts = run("detect", f"marked.{ending}", *arguments)
+    assert facts["columns"] == first["columns"]
+    assert (facts["labels"]["outliers"], facts["labels"]["normal"]) == (1, 1)
+    assert len(set(facts["labels"]["next"]) - {8, 21}) == 5
+    run("apply", "model", "today.csv", "-o", "later.csv")
+    flags = read("later.csv")["is_outlier"]
+    assert (flags[20], flags[7]) == (1, 0)
+    assert flags.sum() == facts["outliers"]
+
+
+def test_a_column_of_answers_may_be_empty_but_not_unclear():
+    readings().assign(checked="").to_csv("today.csv", index=False)
+    assert "no answers yet" in run("detect", "today.csv", "--labels", "checked")
+    readings().assign(checked=["", "maybe"] + [""] * 598).to_csv("today.csv", index=False)
+    with pytest.raises(InputError, match='line 3, column "checked": "maybe"'):
+        api.detect("today.csv", labels="checked")

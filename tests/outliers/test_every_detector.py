@@ -12,6 +12,7 @@ from outskirts import KNN, LOF, Detector, InputError, ReverseKNN, load, save
 
 DETECTORS = {"Detector": Detector, "KNN": KNN, "LOF": LOF, "ReverseKNN": ReverseKNN}
 METHODS = {name: partial(Detector, method=name) for name in ("forest", "knn", "lof", "reverse")}
+METHODS |= {"novelty": partial(Detector, novelty=True)}
 
 
 @pytest.fixture(params=DETECTORS | METHODS)

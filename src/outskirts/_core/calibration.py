@@ -12,6 +12,7 @@ import numpy as np
 from outskirts._core.arrays import Floats
 from outskirts._core.validation import require_share
 
+DEFAULT_RATE = 0.01  # Of false alarms, where rows are known to be good.
 _TAIL_SHARE, _MOST_TAIL_ROWS = 0.25, 50
 
 

@@ -18,4 +18,4 @@ def hash_rows(rows: Floats, centre: Floats, step: Floats, out: Indices) -> None:
             place = min(max(place, -1e15), 1e15) if place == place else 2e15
             state = (state + u64(np.int64(np.floor(place + 0.5)))) * u64(0x9E3779B97F4A7C15)
             state ^= state >> u64(29)
-        out[i] = np.int64(((state + u64(1)) * u64(0xBF58476D1CE4E5B9)) >> u64(40))
+        out[i] = np.int64(((state + u64(1)) * u64(0xBF58476D1CE4E5B9)) >> u64(2))

@@ -16,6 +16,7 @@ from numba.extending import intrinsic
 
 LANES = 64  # One bit each in a 64-bit mask.
 LIST_STEP = 16  # A list of best candidates is padded to a multiple of this length.
+BOX_LANES = 16  # The columns of a box are padded to a multiple of this.
 
 _INT = ir.IntType(64)
 
@@ -173,3 +174,25 @@ def first_lane(typing, mask):  # type: ignore[no-untyped-def]
 def count_lanes(typing, mask):  # type: ignore[no-untyped-def]
     """Count a mask's set bits."""
     return types.int64(mask), lambda _, b, __, values: b.ctpop(values[0])
+
+
+@intrinsic
+def add_excess(typing, boxes, box, points, totals, place, weight):  # type: ignore[no-untyped-def]
+    """Add `weight * e / (e + size)` to each of BOX_LANES totals, for a point e outside a box.
+
+    `place` counts vectors in `points` and `totals`. `box` counts pairs of them in `boxes`, where
+    the lower ends come first. `size` is the box's width plus `weight[1]`, and `weight[0]` scales.
+    """
+
+    def generate(context: Any, b: Any, signature: Any, values: Any) -> None:
+        v = _Vectors(context, b, signature, values, BOX_LANES)
+        boxes, box, points, totals, place, weight = v.arguments
+        scale, slack = (v.repeat(b.extract_value(weight, i)) for i in range(2))
+        low, high = (v.load(boxes, b.add(b.add(box, box), _INT(i))) for i in range(2))
+        x, excess = v.load(points, place), low.type(None)
+        for gap in b.fsub(low, x), b.fsub(x, high):
+            excess = b.select(b.fcmp_ordered(">", gap, excess), gap, excess)
+        share = b.fdiv(excess, b.fadd(excess, b.fadd(b.fsub(high, low), slack)))
+        v.store(b.fadd(v.load(totals, place), b.fmul(scale, share)), totals, place)
+
+    return types.void(boxes, types.int64, points, totals, types.int64, weight), generate

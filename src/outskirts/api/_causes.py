@@ -23,6 +23,8 @@ class CauseGroup(NamedTuple):
 
     @property
     def title(self) -> str:
+        if self.kind == "marked":
+            return "Marked, or like marked rows"
         if self.column is None:
             return "Rare as a whole"
         return f"{'Wrong' if self.kind == 'error' else 'Rare'} {self.column}"

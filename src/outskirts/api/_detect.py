@@ -1,6 +1,8 @@
 """Flag a table's outlying rows, and give a reason for each."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,16 @@ from numpy.typing import NDArray
 
 from outskirts._core import progress
 from outskirts._core.arrays import Floats
+from outskirts._core.calibration import DEFAULT_RATE
+from outskirts.api._answers import Answers, added_earlier, describe_answers
 from outskirts.api._causes import GROUPED_ROWS, group_causes
 from outskirts.api._groups import group_by, shared_date
 from outskirts.api._options import Options
 from outskirts.api._result import Excerpt, Result, counted, listed, page
-from outskirts.api._table_run import TableRun
+from outskirts.api._table_run import TableRun, read_checked, split_names
 from outskirts.outliers import Detector
-from outskirts.predictors import TableScorer
 from outskirts.preprocessing.frame import Frame
-from outskirts.tables import Added, TableOutput
+from outskirts.tables import Added, TableOutput, added_names, input_paths, open_table
 
 _FITTED_CELLS, _MOST_FITTED_ROWS, _FEWEST_FITTED_ROWS = 4_000_000, 200_000, 8192
 _PRINTED_ROWS, _PRINTED_CAUSES = 10, 5
@@ -25,6 +28,8 @@ _PRINTED_ROWS, _PRINTED_CAUSES = 10, 5
 def detect(
     data: Any,
     *,
+    normal: Any = None,
+    labels: str | None = None,
     look_for: str = "both",
     by: str | Sequence[str] | None = None,
     method: str = "ensemble",
@@ -41,6 +46,10 @@ def detect(
     ----------
     data : path, frame, dict or list of dicts
         The table. Text in it is read as in a file.
+    normal : path, frame, dict or list of dicts, optional
+        Rows that are known to be good. Learn from these alone, and flag what is unlike them.
+    labels : str, optional
+        A column of answers: yes for an outlier, no for a normal row, and empty for the rest.
     look_for : {"both", "errors", "rare"}, default="both"
         Values that contradict the rest of their row, rows unlike most others, or both.
     by : str or list of str, optional
@@ -59,7 +68,8 @@ def detect(
     Returns
     -------
     Result
-        Its rows gain `outlier_score`, `is_outlier`, `outlier_reason` and `outlier_kind`.
+        Its rows gain `outlier_score`, `is_outlier`, `outlier_reason` and `outlier_kind`,
+        and with `normal`, `p_value`.
 
     Examples
     --------
@@ -68,31 +78,38 @@ def detect(
     >>> [flagged["row"] for flagged in result.summary["top"]]
     [101]
     """
-    by = [by] if isinstance(by, str) else list(by or ())
-    job = TableRun.open(data, Options.of("detect", options), reserved=by)
-    remarks = []
-    if by := group_by(job, by):
-        remarks.append(f"Judged each row against its own {' and '.join(by)}.")
-        if date := shared_date(job, by):
-            by += group_by(job, [date])
-            remarks[-1] += f" What the groups have in common on a {date} is expected."
-    most_rows = np.clip(_FITTED_CELLS // len(job.specs), _FEWEST_FITTED_ROWS, _MOST_FITTED_ROWS)
-    rows, frame = job.sample(int(most_rows))
+    shared = Options.of("detect", options)
+    job, training, by, remarks = _open(data, normal, shared, by, labels)
+    answers = Answers.read(job.table, labels) if labels else None
+    most_rows = np.clip(
+        _FITTED_CELLS // len(training.specs), _FEWEST_FITTED_ROWS, _MOST_FITTED_ROWS
+    )
+    rows, frame = training.sample(int(most_rows))
+    if job is not training:
+        job.specs = job.table.specs_like(training.specs, f", which {training.table.name} has")
+        used = {spec.name for spec in job.table.find(job.names)}
+        unused = (name for name in job.table.names if name not in used)
+        job.skipped = {name: job.skipped.get(name, "not in the good rows") for name in unused}
     progress.step("Learning what is normal")
     model = Detector(
         look_for=look_for,
         by=by or None,
+        novelty=normal is not None,
         method=method,
         contamination="auto" if contamination is None else contamination,
         false_alarm_rate=false_alarm_rate,
-        random_state=job.options.seed,
-        n_jobs=job.options.jobs,
+        random_state=shared.seed,
+        n_jobs=shared.jobs,
     ).fit(frame)
-    whole = len(rows) == len(job.table)
-    added = _flag_rows(model, job, model.outlier_scores_ if whole else None)
-    flagged = added.counts("is_outlier").get(1, 0)
-    del model.outlier_scores_  # They are in the output, and `apply` has no use for them.
-    job.with_card(model, flagged=flagged, rows=len(job.table))
+    facts = {"method": method, "look_for": look_for, "by": by, "fitted_rows": len(rows)}
+    taught = answers.teach(model, job) if answers else {}
+    whole, scores = len(rows) == len(training.table), model.outlier_scores_
+    del model.outlier_scores_  # `apply` has no use for them.
+    added = _flag_rows(model, job, scores if whole and job is training else None)
+    flagged = int((scores > -model.offset_).sum())
+    training.with_card(model, flagged=flagged, rows=len(rows))
+    if normal is not None:
+        remarks += _about_good_rows(training.table.name, len(rows), model)
     if contamination and whole and abs(flagged - contamination * len(rows)) >= 1 + len(rows) / 1000:
         remarks.append(
             f"Rows with equal scores get equal flags, so --contamination {contamination:g} "
@@ -100,10 +117,55 @@ def detect(
         )
     if not whole:
         remarks.append(f"Learnt from a sample of {len(rows):,} rows, and scored them all.")
+    if answers:
+        facts["labels"] = taught = taught | {"next": answers.worth_asking(added)}
+        remarks += describe_answers(taught, len(job.table))
     remarks += [found.text for found in model.findings_]
-    facts = {"method": method, "look_for": look_for, "by": by, "fitted_rows": len(rows)}
-    findings = [found._asdict() for found in model.findings_]
-    return _result(model, job, added, top, remarks, **facts, findings=findings)
+    facts["findings"] = [found._asdict() for found in model.findings_]
+    return _result(model, job, added, top, remarks, **facts)
+
+
+def _open(
+    data: Any, normal: Any, options: Options, by: str | Sequence[str] | None, labels: str | None
+) -> tuple[TableRun, TableRun, list[str], list[str]]:
+    """Give the runs on the table and on the rows to learn from, the groups, and any remarks."""
+    table, inputs = read_checked(data, options, () if normal is None else input_paths(normal))
+    good = table if normal is None else open_table(normal, options.read, options.jobs)
+    answered = [spec.name for spec in table.find([labels])] if labels else []
+    ignored, remarks = split_names(options.ignore, table), []
+    if good is not table:  # The good rows need not have a column that is left out anyway.
+        ignored = [name for name in ignored if name in good.names or name not in table.names]
+    by = [by] if isinstance(by, str) else list(by or ())
+    earlier = added_earlier(good)
+    reserved = [*by, *earlier, *(name for name in answered if name in good.names)]
+    training = TableRun.of(good, replace(options, ignore=ignored), inputs, reserved=reserved)
+    training.skipped |= dict.fromkeys(earlier, "added by an earlier run")
+    training.skipped |= dict.fromkeys(answered, "answers")
+    if by := group_by(training, by):
+        remarks.append(f"Judged each row against its own {' and '.join(by)}.")
+        if date := shared_date(training, by):
+            by += group_by(training, [date])
+            remarks[-1] += f" What the groups have in common on a {date} is expected."
+    if options.output and added_earlier(table):
+        fresh = added_names(table.names, ["outlier_score", "is_outlier"])
+        remarks.append(
+            f"The earlier results are kept, and the new ones are in {listed(fresh)} and so on."
+        )
+    job = training if good is table else replace(training, table=table)
+    return job, training, by, remarks
+
+
+def _about_good_rows(name: str, count: int, model: Detector) -> list[str]:
+    remarks = [f"Learnt from {counted(count, 'good row')} in {name}."]
+    if model.contamination == "auto":
+        rate = model.false_alarm_rate or DEFAULT_RATE
+        remarks[0] += f" About {100 * rate:g}% of rows like them are flagged by chance."
+        if rate * (count + 1) < 1:
+            remarks.append(
+                f"That rate takes {math.ceil(1 / rate - 1):,} good rows to measure, so flags and "
+                "the smallest p-values extrapolate the tail."
+            )
+    return remarks
 
 
 def apply_model(model: Any, job: TableRun) -> Result:
@@ -111,10 +173,8 @@ def apply_model(model: Any, job: TableRun) -> Result:
     added = _flag_rows(model, job)
     flagged, rows = model.card_.flagged, model.card_.rows
     if flagged is None or rows is None:  # The model was fitted in Python.
-        flagged, rows = (
-            int((model.outlier_scores_ > -model.offset_).sum()),
-            len(model.outlier_scores_),
-        )
+        scores = model.outlier_scores_
+        flagged, rows = int((scores > -model.offset_).sum()), len(scores)
     usual = flagged / rows
     drift = _has_drifted(added.counts("is_outlier").get(1, 0), len(job.table), flagged, rows)
     warning = (
@@ -142,14 +202,17 @@ def _flag_rows(model: Any, job: TableRun, known: Floats | None = None) -> Added:
             causes = model.causes(chunk.take(flags))
             reasons[flags] = [". ".join(cause.text for cause in row) for row in causes]
             kinds[flags] = [row[0].kind for row in causes]
-        return columns | {"outlier_kind": kinds}
+        columns["outlier_kind"] = kinds
+        if calibration := getattr(model, "calibration_", None):
+            columns["p_value"] = calibration.p_values(scores)
+        return columns
 
     return job.annotate(flag)
 
 
 def _has_causes(model: Any) -> bool:
     """A classic detector has none, nor has a `Detector` from release 0.1."""
-    return isinstance(getattr(model, "scorer_", None), TableScorer)
+    return isinstance(model, Detector) and model.scorer_.has_causes
 
 
 def _as_trained(model: Any, chunk: Frame) -> Any:

@@ -53,9 +53,22 @@ class TableRun:
     ) -> Self:
         """Read a table, and choose its number (and category) columns other than `reserved`."""
         table, inputs = read_checked(data, options, other_inputs)
+        return cls.of(table, options, inputs, categories=categories, reserved=reserved)
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        options: Options,
+        inputs: list[Path],
+        *,
+        categories: bool = True,
+        reserved: Sequence[str] = (),
+    ) -> Self:
+        """Choose the columns of a table that has been read."""
         roles = ("number", "category") if categories else ("number",)
-        ignored = {spec.name for spec in table.find(_split(options.ignore, table))}
-        asked = {spec.name: spec for spec in table.find(_split(options.columns, table))}
+        ignored = {spec.name for spec in table.find(split_names(options.ignore, table))}
+        asked = {spec.name: spec for spec in table.find(split_names(options.columns, table))}
         held_back = {spec.name for spec in table.find(reserved)}
         free = [
             spec for spec in asked.values() or table.specs if spec.name not in ignored | held_back
@@ -184,7 +197,7 @@ def read_checked(
     return open_table(data, options.read, options.jobs), inputs
 
 
-def _split(lists: Sequence[str], table: Table) -> list[str]:
+def split_names(lists: Sequence[str], table: Table) -> list[str]:
     """Split comma-separated lists of names, except where a name itself holds the comma."""
     groups = ([text] if text in table.names else text.split(",") for text in lists)
     return [name.strip() for group in groups for name in group if name.strip()]

@@ -5,12 +5,11 @@ from typing import Annotated
 
 import numpy as np
 
-from outskirts._core.arrays import Floats, Floats32, Indices
+from outskirts._core.arrays import Floats, Floats32, Indices, aligned
 from outskirts._core.errors import InputError
 from outskirts._core.schema import Predictor, Shape
 from outskirts._kernels.lanes import LANES, LIST_STEP
 from outskirts._kernels.references import find_nearest
-from outskirts.neighbors._tree import aligned
 
 
 class References(Predictor):

@@ -1,12 +1,11 @@
 """The kd-tree behind the neighbour search."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from outskirts._core.arrays import Floats, Indices
+from outskirts._core.arrays import Floats, Indices, aligned
 from outskirts._core.threads import map_ranges
 from outskirts._kernels.kdtree import (
     NO_ROW,
@@ -134,14 +133,6 @@ class KDTree:
         leaves = leaves[order]
         place_in_run = np.arange(len(leaves)) - np.searchsorted(leaves, leaves)
         return order, np.append(np.flatnonzero(place_in_run % LANES == 0), len(leaves))
-
-
-def aligned(shape: tuple[int, ...], fill: float | np.floating) -> np.ndarray:
-    """Give a filled array that starts on a cache line, where vectors load twice as fast."""
-    count = math.prod(shape)
-    spare = np.full(count + 15, fill)
-    skip = -spare.ctypes.data % 64 // spare.itemsize
-    return spare[skip : skip + count].reshape(shape)
 
 
 def _levels(nodes: int) -> list[Indices]:

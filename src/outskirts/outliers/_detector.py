@@ -5,21 +5,37 @@ from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from outskirts._core.arrays import Floats, Indices
-from outskirts._core.calibration import alarm_threshold, choose_threshold
+from outskirts._core.arrays import Floats, Indices, Mask
+from outskirts._core.calibration import DEFAULT_RATE, alarm_threshold, choose_threshold
 from outskirts._core.detector import OutlierDetector
 from outskirts._core.errors import InputError
-from outskirts._core.schema import Has, Rule
+from outskirts._core.sampling import spread_sample
+from outskirts._core.schema import OPTIONAL, Has, Rule
 from outskirts._core.validation import draw_seed, require_share
+from outskirts.outliers._answers import doubted, learn_answers
 from outskirts.outliers._findings import Finding, findings_of
 from outskirts.outliers._fit import fit_scorer
 from outskirts.outliers._rare import CLASSIC
-from outskirts.predictors import Cause, RowScorer, TableModel, TableScorer
+from outskirts.predictors import (
+    AnsweredScorer,
+    Calibration,
+    Cause,
+    ModelCard,
+    RowScorer,
+    Seen,
+    TableModel,
+    TableScorer,
+)
 from outskirts.preprocessing import Encoding, as_frame, as_text, validate_table
 
 _CLEAN_SHARE, _GROSS = 0.01, 1.7  # Clean tables have fewer rows above 1, and none above this.
+
+
+_CALIBRATED_ROWS = 100_000
 
 
 class Detector(OutlierDetector, TableModel):
@@ -35,6 +51,9 @@ class Detector(OutlierDetector, TableModel):
     by : str, int or list of those, optional
         Columns that say which store, customer or day a row belongs to. A row is judged against its
         own groups, and a small or new group borrows from the rest.
+    novelty : bool, default=False
+        Whether the training rows are known to be good. Then any row unlike them is an outlier, at a
+        false-alarm rate of 0.01 by default, and `p_values` is available.
     method : {"ensemble", "forest", "knn", "lof", "reverse"}, default="ensemble"
         A classic detector scores alone, with the same scaling and reasons.
     contamination : float or "auto", default="auto"
@@ -71,12 +90,14 @@ class Detector(OutlierDetector, TableModel):
 
     encoding_: Annotated[Encoding, Has(width="columns")]
     scorer_: Annotated[RowScorer, Rule(lambda model: model.scorer_.reads(model.encoding_))]
+    calibration_: Annotated[Calibration | None, OPTIONAL]
 
     def __init__(
         self,
         *,
         look_for: str = "both",
         by: str | int | Sequence[str | int] | None = None,
+        novelty: bool = False,
         method: str = "ensemble",
         contamination: float | str = "auto",
         false_alarm_rate: float | None = None,
@@ -85,6 +106,7 @@ class Detector(OutlierDetector, TableModel):
     ) -> None:
         self.look_for = look_for
         self.by = by
+        self.novelty = novelty
         self.method = method
         self.contamination = contamination
         self.false_alarm_rate = false_alarm_rate
@@ -101,12 +123,61 @@ class Detector(OutlierDetector, TableModel):
             by=by,
             look_for=self.look_for,
             method=self.method,
+            novelty=bool(self.novelty),
             seed=draw_seed(self.random_state),
             n_jobs=self.n_jobs,
         )
         self.outlier_scores_ = scores = self.scorer_.score(matrix, self.n_jobs)
         self.offset_ = -choose_threshold(scores, self.contamination, lambda: self._cut(scores))
+        self.calibration_ = _calibration(scores) if self.novelty else None
+        self._training = _Training(matrix)
         return self
+
+    def add_labels(self, X: Any, is_outlier: ArrayLike) -> Self:
+        """Learn from answers about some rows, and update the scores and the cut.
+
+        An answered row is flagged as it was answered, and rows like it rise or sink. Answers
+        accumulate until the next `fit`, and a later one about the same row overrules an earlier.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+            Any rows, from the training table or not.
+        is_outlier : array-like of shape (n_rows,)
+            True or 1 for an outlier, False or 0 for a normal row, and None or NaN for no answer.
+
+        Returns
+        -------
+        Detector
+            This one. If it was loaded or unpickled, it loses `outlier_scores_`, as it no longer
+            has the training rows to score.
+        """
+        check_is_fitted(self, "scorer_")
+        answered, is_outlier = _as_answers(is_outlier, len(X))
+        if not isinstance(self.scorer_, TableScorer | AnsweredScorer):
+            raise InputError("A model from outskirts 0.1 cannot learn from answers. Fit it again.")
+        if not answered.any():
+            return self
+        rows = validate_table(self, X, reset=False)[answered]
+        scorer = learn_answers(self.scorer_, rows, is_outlier, -self.offset_, self.n_jobs)
+        training = getattr(self, "_training", None) or _Training(scorer.base.examples)
+        seen = training.seen(scorer, self.n_jobs)
+        scores = scorer.moved(seen, self.n_jobs)
+        self.scorer_ = scorer = self._with_cut(doubted(scorer, seen, scores), seen, scores)
+        self.offset_, self.outlier_scores_ = -scorer.cut, scorer.pinned(scores, seen)
+        if training.matrix is scorer.base.examples:
+            flags = self.outlier_scores_ > scorer.cut
+            del self.outlier_scores_
+            card = getattr(self, "card_", ModelCard())
+            self.card_ = replace(card, rows=len(flags), flagged=int(flags.sum()))
+        return self
+
+    def p_values(self, X: Any) -> Floats:
+        """Give the chance that a good row scores as high as each of these. It needs `novelty`."""
+        scores = -self.score_samples(X)
+        if not (calibration := getattr(self, "calibration_", None)):
+            raise InputError("p-values need rows that are known to be good: set novelty=True.")
+        return calibration.p_values(scores)
 
     @property
     def findings_(self) -> list[Finding]:
@@ -134,7 +205,10 @@ class Detector(OutlierDetector, TableModel):
     def causes(self, X: Any) -> list[list[Cause]]:
         """Give each row's `reasons` in parts: one to three of `Cause`, with the strongest first."""
         matrix = validate_table(self, X, reset=False)
-        return self._current_scorer().causes(X, matrix, self.encoding_, self.n_jobs)
+        return self.scorer_.causes(X, matrix, self.encoding_, self.n_jobs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_training"}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -148,6 +222,8 @@ class Detector(OutlierDetector, TableModel):
                 raise InputError(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
         if self.look_for == "errors" and self.method != "ensemble":
             raise InputError(f"The {self.method} method finds rare rows, and cannot find errors.")
+        if self.novelty and (self.method != "ensemble" or self.look_for == "errors"):
+            raise InputError("Known-good rows have a method of their own, which finds both kinds.")
         if self.false_alarm_rate is not None:
             require_share("false_alarm_rate", self.false_alarm_rate, most=0.5)
             if self.contamination != "auto":
@@ -179,6 +255,8 @@ class Detector(OutlierDetector, TableModel):
 
     def _cut(self, scores: Floats) -> float:
         """Give 1, or the score that normal rows pass at the false-alarm rate."""
+        if self.novelty:
+            return _rate_cut(scores, self.false_alarm_rate or DEFAULT_RATE)
         if self.false_alarm_rate is None:
             return 1.0
         # Outliers among the training rows are no guide to how normal rows score.
@@ -187,7 +265,56 @@ class Detector(OutlierDetector, TableModel):
         normal = scores[scores <= max(gross, np.median(scores))]
         return alarm_threshold(normal, self.false_alarm_rate)
 
-    def _current_scorer(self) -> TableScorer:
-        if not isinstance(self.scorer_, TableScorer):
-            raise InputError("A model from outskirts 0.1 cannot do this. Fit it again.")
-        return self.scorer_
+    def _with_cut(self, scorer: AnsweredScorer, training: Seen, scores: Floats) -> AnsweredScorer:
+        """Keep to a share or a rate that was asked for, now that the scores have moved."""
+        normal = scores[scorer.answers_of(training.keys) <= 0]
+        normal = normal if len(normal) else scores
+        if getattr(self, "calibration_", None):
+            self.calibration_ = _calibration(normal)
+        elif self.contamination == "auto" and self.false_alarm_rate is None:
+            return scorer
+        self._check_parameters()
+        if not self.novelty:  # The detector's own flags are no guide to how normal rows score.
+            plain = training.ranks[0] <= scorer.likeness.rank_of(max(scorer.base_cut, 1))
+            normal = scores[plain] if plain.any() else scores
+        rate = self.false_alarm_rate or DEFAULT_RATE
+        cut = choose_threshold(scores, self.contamination, lambda: _rate_cut(normal, rate))
+        # Only flags that chance seldom gives are kept, or they would add to the rate.
+        firm = max(scorer.base_cut, 1) * (2 if self.novelty else 1)
+        held = scorer.firm is not None and self.contamination == "auto"
+        return replace(scorer, cut=cut, gain=1.0, firm=firm if held else None)
+
+
+def _rate_cut(scores: Floats, rate: float) -> float:
+    return alarm_threshold(_calibration(scores).scores, rate)
+
+
+def _calibration(scores: Floats) -> Calibration:
+    return Calibration.of(scores[spread_sample(len(scores), _CALIBRATED_ROWS, 0)])
+
+
+class _Training:
+    """The training rows, which are not copied or saved, so that answers can rescore them."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix = matrix
+        self._seen: Seen | None = None
+
+    def seen(self, scorer: AnsweredScorer, n_jobs: int | None) -> Seen:
+        self._seen = self._seen or scorer.likeness.see(self.matrix, scorer.base, n_jobs)
+        return self._seen
+
+
+def _as_answers(given: ArrayLike, size: int) -> tuple[Mask, Mask]:
+    """Give which rows were answered, and those rows' answers."""
+    cells = np.asarray(given, dtype=object)
+    if cells.shape != (size,):
+        raise InputError(f"is_outlier has shape {cells.shape}, for {size} rows.")
+    answered = np.array([str(cell) not in ("None", "nan", "<NA>") for cell in cells], bool)
+    for row in np.flatnonzero(answered):
+        if cells[row] not in (0, 1):
+            raise InputError(
+                f"is_outlier holds {cells[row]!r} in row {row}. It takes True or 1 for an outlier, "
+                "False or 0 for a normal row, and None for no answer."
+            )
+    return answered, cells[answered].astype(bool)

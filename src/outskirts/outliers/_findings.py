@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from outskirts.predictors import Encoding, RowScorer, TableScorer, round_apart
+from outskirts.predictors import AnsweredScorer, Encoding, RowScorer, TableScorer, round_apart
 
 
 class Finding(NamedTuple):
@@ -38,6 +38,7 @@ class Finding(NamedTuple):
 
 
 def findings_of(scorer: RowScorer, encoding: Encoding) -> list[Finding]:
+    scorer = scorer.base if isinstance(scorer, AnsweredScorer) else scorer
     if not isinstance(scorer, TableScorer):
         return []
     findings = []

@@ -10,18 +10,14 @@ from scipy.spatial.distance import pdist, squareform
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.threads import map_threads
 from outskirts.neighbors import References
-from outskirts.outliers._cells import even_scales
-from outskirts.outliers._effects import Effects, join_effects, robust_weights
 from outskirts.outliers._isolation_forest import IsolationForest
 from outskirts.outliers._neighbor_detectors import KNN, LOF, ReverseKNN
 from outskirts.outliers._sample import FOLDS, Sample
+from outskirts.outliers._space import fit_space
 from outskirts.outliers._values import POPULATION
 from outskirts.predictors import (
     ClassicScore,
     CoreDistance,
-    Embedding,
-    GroupEffects,
-    Imputer,
     RareRows,
     RowSpace,
 )
@@ -30,9 +26,8 @@ from outskirts.preprocessing.scaling import robust_scale
 
 CLASSIC = {"forest": IsolationForest, "knn": KNN, "lof": LOF, "reverse": ReverseKNN}
 
-_KNEE = 2.0  # Within about this many spreads of the centre, a number keeps its proportions.
-_LEVEL_GAP, _LEAN_SHARE = 2.0, 0.9
-_POOL_ROWS, _COMPARED_ROWS, _DONORS = 8192, 1024, 256
+_POOL_ROWS, _COMPARED_ROWS, _LEAN_SHARE = 8192, 1024, 0.9
+_GROWTH = 0.25  # Slower than that of errors, so a clear error comes before a rare row.
 _CORE_SHARE, _CORE_ROWS, _CORE_NEIGHBORS = 0.75, 384, 15
 _REFERENCES, _COMPANIONS = 512, 5
 _FENCE, _LEAST_FENCE, _SPARSE_MARGIN = 1.9, 6.0, 0.3
@@ -45,57 +40,6 @@ def fit_rare_rows(sample: Sample, method: str, seed: int, n_jobs: int | None) ->
     if method == "ensemble":
         return _fit_ensemble(space, sample.first(_POOL_ROWS), n_jobs)
     return _fit_classic(space, sample, method, seed, n_jobs)
-
-
-def fit_space(sample: Sample) -> RowSpace:
-    layout, judged = sample.layout, slice(sample.layout.n_judged)
-    embedding = Embedding.robust(sample.rows[:, judged], layout.level_counts[judged], knee=_KNEE)
-    embedding = replace(embedding, n_columns=layout.width, limit=1e300)
-    if layout.n_by:  # Groups differ in a skewed amount by a ratio, which a logarithm makes a shift.
-        even, numbers = even_scales(sample), slice(layout.n_numbers)
-        for part in ("centre", "scale", "knee", "gain"):
-            getattr(embedding, part)[numbers] = getattr(even, part)[numbers]
-    features = embedding.transform(sample.rows)
-    # A number with two values is a switch, and counts no more than a change of level does.
-    low, high = np.fmin.reduce(features), np.fmax.reduce(features)
-    is_switch = ~((features > low) & (features < high)).any(axis=0) & (high - low > _LEVEL_GAP)
-    gain = _LEVEL_GAP / np.where(is_switch, high - low, _LEVEL_GAP)
-    embedding, features = replace(embedding, gain=embedding.gain * gain), features * gain
-    effects, within = _fit_effects(sample, features) if layout.n_by else ((), np.ones(len(gain)))
-    within[embedding.levels >= 0] = 1
-    points = features[:_POOL_ROWS] / np.sqrt(within)
-    imputer = Imputer.fit(points)
-    donors = References(imputer.fill(points[:_DONORS].copy()), manhattan=True)
-    return RowSpace(embedding, imputer, donors, effects, within)
-
-
-def _fit_effects(sample: Sample, features: Floats) -> tuple[tuple[GroupEffects, ...], Floats]:
-    """Take the groups' effects out of `features`. Give them, and the variance that is left."""
-    layout, groups, effects = sample.layout, sample.groups, []
-    middles = robust_scale(features)[0]
-    for fold in range(FOLDS):
-        rows = sample.learnt(fold)
-        fitted = [
-            _group_means(Effects(layout, groups[:, rows]), part)
-            for part in (features[rows] - middles).T
-        ]
-        effects.append(found := join_effects(fitted, layout))
-        found.shifts[: layout.level_counts[layout.n_judged] + 1] += middles
-    for fold, found in enumerate(effects):
-        features[rows := sample.scored(fold)] -= found.of(groups[:, rows])[0]
-    return tuple(effects), robust_scale(features)[1].clip(0.03, 1) ** 2
-
-
-def _group_means(effects: Effects, values: Floats) -> Effects:
-    known = weights = 1.0 * (values == values)
-    for _ in range(3):
-        weights = robust_weights(left := effects.update(np.nan_to_num(values), weights), known)[0]
-    # Some groups vary more than others, as the stores do in a holiday week.
-    squares = np.minimum(left**2, np.quantile(left**2, 0.99))
-    scatter = effects.like()
-    scatter.update(squares - squares.mean(), known)
-    effects.variances += np.maximum(scatter.shifts, 0)
-    return effects
 
 
 def fit_folds(
@@ -123,7 +67,7 @@ def join_folds(
     remoteness = weights @ (measures - middles[:, None])
     ordinary = points[remoteness <= max(0.8, np.median(remoteness))]
     usual = np.quantile(ordinary, _USUAL, axis=0, method="nearest")
-    return RareRows(space, members, middles, weights, None, usual, _UNUSUAL_SHARE)
+    return RareRows(space, members, middles, weights, _GROWTH, None, usual, _UNUSUAL_SHARE)
 
 
 def _fit_ensemble(space: RowSpace, sample: Sample, n_jobs: int | None) -> RareRows:
@@ -175,9 +119,8 @@ def _fit_core(points: Floats, remoteness: Floats) -> CoreDistance:
     k = min(_CORE_NEIGHBORS, max(5, len(core) // 10), len(core) // 2)
     reaches = core.nearest(points, k, others=True)[0][-1]
     # Outliers with a common cause lie to one side, which the remotest tenth gives away.
-    direction = points.mean(axis=0) - points[reaches <= _quantile(reaches, _LEAN_SHARE)].mean(
-        axis=0
-    )
+    nearer = points[reaches <= _quantile(reaches, _LEAN_SHARE)]
+    direction = points.mean(axis=0) - nearer.mean(axis=0)
     references = References(points[:_REFERENCES].copy(), manhattan=True)
     companions = min(_COMPANIONS, max(1, len(references) // 4))
     spacings = references.nearest(references.points, companions, others=True)[0].mean(axis=0)

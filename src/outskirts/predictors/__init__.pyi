@@ -14,7 +14,12 @@ from ._chart import Chart as Chart
 from ._clusters import Partition as Partition
 from ._clusters import Scaling as Scaling
 from ._decision_trees import DecisionTrees as DecisionTrees
+from ._detection.answers import AnsweredScorer as AnsweredScorer
+from ._detection.answers import Likeness as Likeness
+from ._detection.answers import Seen as Seen
 from ._detection.blame import Attribution as Attribution
+from ._detection.boxes import BoxDistance as BoxDistance
+from ._detection.boxes import BoxTrees as BoxTrees
 from ._detection.cells import CellCoder as CellCoder
 from ._detection.cells import CellModel as CellModel
 from ._detection.cells import FoldModels as FoldModels

@@ -1,5 +1,6 @@
 from ._added import Added as Added
 from ._folders import would_be_read as would_be_read
+from ._names import added_names as added_names
 from ._options import ReadOptions as ReadOptions
 from ._output import ColumnsOutput as ColumnsOutput
 from ._output import Output as Output

@@ -1,5 +1,6 @@
 """`outskirts detect`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -13,6 +14,12 @@ Method = Literal["ensemble", "forest", "knn", "lof", "reverse"]
 def detect(
     file: TableFile,
     *,
+    normal: Annotated[
+        Path | None, Option(metavar="GOOD", help="Learn from this file of known-good rows alone.")
+    ] = None,
+    labels: Annotated[
+        str | None, Option(metavar="COLUMN", help="Learn from answers: yes, no, or an empty cell.")
+    ] = None,
     look_for: Annotated[
         Literal["both", "errors", "rare"],
         Option(help="Values that contradict their row, rows unlike most others, or both."),

@@ -51,8 +51,15 @@ class Layout(Predictor):
 
     def hashes(self, rows: Floats) -> Indices:
         """Give each row a number below 2 ** 24. Its remainder by `n_folds` is the row's fold."""
+        return self._hash(rows, self.step) >> 38
+
+    def keys(self, rows: Floats) -> Indices:
+        """Give each row a number that only rows equal to about nine digits share."""
+        return self._hash(rows, np.maximum(self.step / 2**24, 5e-324))
+
+    def _hash(self, rows: Floats, step: Floats) -> Indices:
         hashes = np.empty(len(rows), np.int64)
-        hash_rows(rows, self.centre, self.step, hashes)
+        hash_rows(rows, self.centre, step, hashes)
         return hashes
 
     def groups(self, rows: Floats) -> Indices:

@@ -7,6 +7,7 @@ import numpy as np
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.schema import Has, Predictor, Range, Rule, Shape
 from outskirts.neighbors import References
+from outskirts.predictors._detection.boxes import BoxDistance
 from outskirts.predictors._detection.layout import GroupEffects, Layout
 from outskirts.predictors._detection.values import RareValues
 from outskirts.predictors._detection.wording import Fault
@@ -135,7 +136,10 @@ class RareRows(Predictor):
     space: Annotated[RowSpace, Has(width="features")]
     folds: Annotated[
         tuple[
-            Annotated[CoreDistance | ClassicScore, Has(width="features", n_measures="measures")],
+            Annotated[
+                CoreDistance | BoxDistance | ClassicScore,
+                Has(width="features", n_measures="measures"),
+            ],
             ...,
         ],
         Shape("folds"),
@@ -143,6 +147,7 @@ class RareRows(Predictor):
     ]
     middles: Annotated[Floats, Shape("measures")]
     weights: Annotated[Floats, Shape("measures")]
+    growth: Annotated[float | None, Range(above=0)]  # With the logarithm past 1, unless None.
     gap_cut: Annotated[float | None, Range(above=0)]  # Of the last measure, if it counts alone.
     usual: Annotated[Floats, Shape(2, "features")]  # The range of nearly all the points.
     unusual_share: Annotated[float, Range(least=0)]  # A level as rare as this may be a reason.

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
-from outskirts._core.schema import Has, Range, Rule, Shape
+from outskirts._core.schema import ANY_FLOAT, Has, Range, Rule, Shape
 from outskirts._core.threads import map_threads
 from outskirts.predictors._detection.blame import Attribution
 from outskirts.predictors._detection.cells import CellModel
@@ -54,7 +54,7 @@ def _parts_agree(scorer: "TableScorer") -> bool:
 class TableScorer(RowScorer):
     """About 0 is typical and 1 is the default cut. Past that, a score grows with a logarithm."""
 
-    layout: Annotated[Layout, Has(width="columns"), Rule(_parts_agree)]
+    layout: Annotated[Layout, Has(width="columns", n_columns="table"), Rule(_parts_agree)]
     groups: tuple[ApartGroup, ...]
     values: Annotated[RareValues, Has(width="columns")]
     rare: RareRows | None
@@ -64,8 +64,30 @@ class TableScorer(RowScorer):
     steepness: Annotated[float, Range(above=0)]
     # Among categories many different rows tie, and a cut could then not meet a false-alarm rate.
     tie_break: Annotated[float, Range(least=0)]
-    rare_growth: Annotated[float, Range(above=0)]
     error_growth: Annotated[float | None, Range(above=0)]  # None if `cells` only gives reasons.
+    # A random sample of the training rows, in the table's own order of columns, for answers.
+    examples: Annotated[
+        Floats,
+        Shape("examples", "table"),
+        ANY_FLOAT,
+        Rule(lambda s: len(s.examples) > 1 and s.holds_codes(s.examples)),
+    ]
+
+    has_causes = True
+
+    @property
+    def n_members(self) -> int:
+        return (
+            1
+            + (len(self.rare.weights) if self.rare else 0)
+            + bool(self.cells and self.error_growth)
+        )
+
+    def holds_codes(self, matrix: Floats) -> bool:
+        """Tell whether stored rows are such as an encoding gives."""
+        rows, counts = self.layout.arrange(matrix), self.layout.level_counts
+        wrong = (counts > 0) & ((rows < 0) | (rows > counts))
+        return not (wrong | np.isinf(rows)).any()
 
     def reads(self, encoding: Encoding) -> bool:
         layout = self.layout
@@ -77,10 +99,20 @@ class TableScorer(RowScorer):
         scores = np.empty(len(matrix))
 
         def score_batch(batch: Batch) -> None:
-            scores[batch.places] = self._score(batch) + self.tie_break * batch.hashes
+            scores[batch.places] = self._measure(batch)[0]
 
         self._map(score_batch, matrix, n_jobs)
         return scores
+
+    def measure(self, matrix: Floats, n_jobs: int | None) -> Floats:
+        """Give the scores, and below them the measures that they were made from."""
+        members = np.empty((self.n_members, len(matrix)))
+
+        def measure_batch(batch: Batch) -> None:
+            members[:, batch.places] = self._measure(batch)
+
+        self._map(measure_batch, matrix, n_jobs)
+        return members
 
     def explain(self, matrix: Floats, encoding: Encoding, n_jobs: int | None) -> Floats:
         shares = np.zeros(matrix.shape)
@@ -91,10 +123,6 @@ class TableScorer(RowScorer):
         self._map(share_batch, matrix, n_jobs)
         shares[~(shares.sum(axis=1) > 0)] = 1
         return shares / shares.sum(axis=1, keepdims=True)
-
-    def reasons(self, X: Any, matrix: Floats, encoding: Encoding, n_jobs: int | None) -> list[str]:
-        causes = self.causes(X, matrix, encoding, n_jobs)
-        return [". ".join(cause.text for cause in row) for row in causes]
 
     def causes(
         self, X: Any, matrix: Floats, encoding: Encoding, n_jobs: int | None
@@ -138,34 +166,29 @@ class TableScorer(RowScorer):
                     hashes[places],
                 )
 
-    def _score(self, batch: Batch) -> Floats:
-        scores = batch.apart
+    def _measure(self, batch: Batch) -> Floats:
+        """Give the score, and then each member's measure."""
+        scores, members = batch.apart, []
         if len(self.values.columns):
             scores = np.maximum(scores, self.values.evidence(batch.rows).max(axis=0))
-        if not (rare := self.rare):
-            assert self.cells and self.error_growth
-            evidence = self._error_evidence(self.cells, batch)
-            return np.maximum(scores, _tapered(evidence, self.error_growth))
-        measures = rare.folds[batch.fold].measure(
-            rare.space.points(batch.rows, batch.groups, batch.fold)
-        )
-        remoteness = _tapered(rare.remoteness(measures), self.rare_growth)
-        if rare.gap_cut:
-            scores = np.maximum(scores, self._steep(measures[-1] / rare.gap_cut, self.rare_growth))
-        if self.cells and self.error_growth:
-            evidence = self._error_evidence(self.cells, batch)
-            scores = np.maximum(scores, self._steep(evidence, self.error_growth))
-        return np.maximum(scores, remoteness)
+        if rare := self.rare:
+            points = rare.space.points(batch.rows, batch.groups, batch.fold)
+            members += list(measures := rare.folds[batch.fold].measure(points))
+            scores = np.maximum(scores, _tapered(rare.remoteness(measures), rare.growth))
+            if rare.gap_cut and rare.growth:
+                scores = np.maximum(scores, self._steep(measures[-1] / rare.gap_cut, rare.growth))
+        if (model := self.cells) and self.error_growth:
+            cells = model.coder.cells(batch.rows)
+            expected = model.expect(cells, batch.groups, batch.fold)
+            members.append(evidence := model.evidence(model.surprises(cells, expected)))
+            shape = self._steep if rare else _tapered
+            scores = np.maximum(scores, shape(evidence, self.error_growth))
+        return np.array([scores + self.tie_break * batch.hashes, *members])
 
     def _steep(self, evidence: Floats, growth: float) -> Floats:
         """Evidence that is well short of its cut says nothing, and must not blur the rest."""
         logs = np.log(evidence)
         return 1 + logs * np.where(logs < 0, self.steepness, growth)
-
-    @staticmethod
-    def _error_evidence(model: CellModel, batch: Batch) -> Floats:
-        cells = model.coder.cells(batch.rows)
-        return model.evidence(model.surprises(cells, model.expect(cells, batch.groups, batch.fold)))
 
     def _faults(self, batch: Batch, matrix: Floats) -> tuple[list[list[Fault]], Floats]:
         """Give each row's faults, and each column's weight in its score."""
@@ -180,7 +203,7 @@ class TableScorer(RowScorer):
             cells = model.coder.cells(rows)
             errors, clear = self.attribution.faults(model, cells, batch.groups, batch.fold)
         # A flagged row's reason must be a value outside its range. Others may have slighter ones.
-        least = np.where(self._score(batch) > 1, 1, self.attribution.least_surprise)
+        least = np.where(self._measure(batch)[0] > 1, 1, self.attribution.least_surprise)
         for row, mine in enumerate(errors):
             found = values[row] + (mine if clear[row] else []) + apart[row]
             # A slight surprise is the reason only where there is no other.
@@ -195,5 +218,7 @@ class TableScorer(RowScorer):
         return faults, (weights + 1e-12) * known
 
 
-def _tapered(evidence: Floats, growth: float) -> Floats:
+def _tapered(evidence: Floats, growth: float | None) -> Floats:
+    if growth is None:
+        return evidence
     return np.minimum(evidence, 1) + growth * np.log(np.maximum(evidence, 1))

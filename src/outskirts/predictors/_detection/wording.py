@@ -10,7 +10,7 @@ from outskirts._core.arrays import Floats
 from outskirts.predictors._detection.layout import Layout
 from outskirts.preprocessing import Encoding, as_frame, as_text
 
-Kind = Literal["error", "rare"]
+Kind = Literal["error", "rare", "marked"]
 
 
 class Fault(NamedTuple):
@@ -30,8 +30,9 @@ class Cause(NamedTuple):
 
     Attributes
     ----------
-    kind : {"error", "rare"}
-        Whether a value contradicts the rest of its row, or is merely unusual.
+    kind : {"error", "rare", "marked"}
+        Whether a value contradicts the rest of its row, is merely unusual, or stands out only
+        through the answers that `add_labels` gave.
     column : str or None
         The column at fault, or None if only the row as a whole is unusual.
     related : tuple of str
