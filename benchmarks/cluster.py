@@ -101,10 +101,12 @@ def speed(folder: Path) -> None:
         X, truth = blobs(*shape)
         make_peer = partial(FastHDBSCAN, min_samples=5, min_cluster_size=len(X) // 200)
         peer, peer_ari = _timed(make_peer, X, truth)
-        ours = (_timed(make, X, truth) for make in OURS)
+        unsampled = partial(ImportanceClustering, max_samples=max(len(X), 100))
+        ours = (_timed(make, X, truth) for make in (*OURS, unsampled))
         cells = [f"{seconds:.3f} s, {peer / seconds:.1f}x ({ari:.2f})" for seconds, ari in ours]
         rows.append([f"{shape[0]:,} x {shape[1]}", f"{peer:.3f} s ({peer_ari:.2f})", *cells])
-    publish(PAGE, "speed", ["Rows x columns", "fast_hdbscan", "Importance", "Density"], rows)
+    header = ["Rows x columns", "fast_hdbscan", "Importance", "Density", "Importance, every row"]
+    publish(PAGE, "speed", header, rows)
 
 
 def growth(folder: Path) -> None:

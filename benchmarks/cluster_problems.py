@@ -228,6 +228,46 @@ def nested(rng: Generator) -> Parts:
     return [host, *(rng.normal(c, spread, (int(size * rng.uniform(0.4, 1.5)), 2)) for c in centres)]
 
 
+def shallow(rng: Generator) -> Parts:
+    """Two or three flat-topped, bent clusters, between which the density only dips."""
+    size, bend, overlap = (
+        int(_between(rng, 120, 1000)),
+        rng.uniform(0, 0.5),
+        rng.uniform(0.12, 0.22),
+    )
+    parts = []
+    for place in range(rng.integers(2, 4)):
+        x, y = rng.uniform(-1, 1, size) * rng.uniform(0.8, 1.5), rng.uniform(-0.25, 0.25, size)
+        parts.append(np.c_[x, y + place + bend * x**2] + rng.normal(0, overlap, (size, 2)))
+    return parts
+
+
+def ringed(rng: Generator) -> Parts:
+    """A closed ring, thin or thick, around blobs that nearly touch."""
+    size, count, spread = int(_between(rng, 60, 400)), rng.integers(2, 5), rng.uniform(0.07, 0.12)
+    rows = int(size * rng.uniform(1, 4))
+    ring = _circle(rng.uniform(0, 2 * np.pi, rows)) + rng.normal(
+        0, _between(rng, 0.01, 0.06), (rows, 2)
+    )
+    distance = rng.uniform(1.9, 2.6) * spread / np.sin(np.pi / count)
+    centres = distance * _circle(2 * np.pi * np.arange(count) / count)
+    return [ring, *(rng.normal(centre, spread, (size, 2)) for centre in centres)]
+
+
+def blurred(rng: Generator) -> Parts:
+    """Spiral arms or winding bands, so noisy that stray rows join them."""
+    size, blur, turns = int(_between(rng, 400, 2000)), rng.uniform(0.06, 0.1), rng.uniform(1, 2)
+    is_spiral, parts = rng.random() < 0.5, []
+    for arm in range(2):
+        along = 0.3 + turns * np.sqrt(rng.random(size))
+        curve = along[:, None] * _circle(2 * np.pi * (along + arm / 2))
+        if not is_spiral:
+            along = 4 * turns * rng.random(size)
+            curve = np.c_[along, 0.7 * np.sin(2 * along) + 0.8 * arm]
+        parts.append(curve + blur * rng.standard_t(6, curve.shape) * 0.85)
+    return parts
+
+
 def single(rng: Generator) -> Parts:
     """No structure to find: one blob, box or shape."""
     size, columns = int(_between(rng, 60, 5000)), rng.choice([1, 1, 2, 2, 3, 5, 10, 30])
@@ -238,5 +278,5 @@ def single(rng: Generator) -> Parts:
 
 
 _BLOBS = (touching, tailed, unequal, wide, skewed, crowded)
-_FORMS = (spirals, rings, waves, shapes, necks, nested, single)
+_FORMS = (spirals, rings, waves, shapes, necks, nested, shallow, ringed, blurred, single)
 FAMILIES: dict[str, Callable[[Generator], Parts]] = {f.__name__: f for f in (*_BLOBS, *_FORMS)}

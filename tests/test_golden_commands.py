@@ -1,6 +1,7 @@
 """A model that a released command saved gives `apply` the answers that it gave then."""
 
 import json
+import shutil
 
 import pytest
 
@@ -26,7 +27,8 @@ def test_a_loaded_model_saves_and_applies_again(path, tmp_path):
     "path", [p for p in MODELS if p.stem.startswith("base")], ids=lambda p: p.stem
 )
 def test_an_old_base_takes_more_rows(path, tmp_path):
-    facts = run("base", LATER, "--update", path, "--save", tmp_path / "model")
+    old = shutil.copy(path, tmp_path / "old")  # An update leaves a lock file beside its model.
+    facts = run("base", LATER, "--update", old, "--save", tmp_path / "model")
     inside = applied(tmp_path / "model")["inside"]
     assert inside.count("0") <= facts["outliers"] < 10
     assert load(tmp_path / "model").n_samples_seen_ > load(path).n_samples_seen_

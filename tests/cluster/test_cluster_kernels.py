@@ -55,9 +55,11 @@ def test_merging_matches_rescoring_from_scratch(rng):
     is_open = (second == first + 1) | (rng.random(len(first)) < 0.5)
     borders = linkage.Borders(first, second, flow, density, is_open)
     groups = linkage.Groups(*rng.uniform(1, 20, (4, count)))
-    expected = reference.merge_groups(groups, borders, linkage._separation)
+    floor = rng.choice([0.0, 8.0])
+    expected = reference.merge_groups(groups, borders, floor, linkage._separation)
     pairs, levels = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
-    linkage.merge_groups(groups, borders, np.empty(len(flow)), np.full(count, -1), pairs, levels)
+    scratch = np.empty(len(flow)), np.full(count, -1)
+    linkage.merge_groups(groups, borders, floor, *scratch, pairs, levels)
     assert_allclose(np.c_[pairs, levels], expected)
 
 

@@ -245,3 +245,32 @@ def test_a_long_tail_is_no_cluster_but_a_tiny_far_group_is(width):
 def test_many_rows_with_no_valley_are_one_cluster(kind):
     rows = getattr(np.random.default_rng(3), kind)(size=(20_000, 2))
     assert ImportanceClustering().fit(rows).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("rows", [300, 20_000])
+@pytest.mark.parametrize("kind", ["uniform", "lognormal", "band"])
+def test_even_or_skewed_rows_are_one_cluster(method, rng, kind, rows):
+    X = rng.lognormal(size=(rows, 1)) if kind == "lognormal" else rng.random((rows, 1))
+    if kind == "band":
+        X = X + rng.normal(0, 0.01, (rows, 2))
+    assert method().fit(X).n_clusters_ == 1
+
+
+def test_one_far_value_among_equal_ones_is_noise(method):
+    assert_array_equal(method().fit_predict(np.r_[np.zeros(40), 20][:, None]), [0] * 40 + [-1])
+
+
+@pytest.mark.parametrize("columns", [4000, 10_000])
+def test_a_very_wide_table_is_reduced(rng, columns):
+    y = np.arange(100) % 2
+    model = ImportanceClustering().fit(rng.normal(0.4 * y[:, None], size=(100, columns)))
+    assert ari(y, model.labels_) == 1
+    assert model.partition_.n_features < 50
+
+
+def test_scatter_is_noise_but_tails_are_not(rng):
+    X, _ = blobs((600, 600))
+    assert (ImportanceClustering().fit_predict(X) < 0).mean() < 0.02
+    scatter = rng.uniform([-10, -15], [22, 15], (150, 2))
+    scatter = scatter[np.hypot(abs(scatter[:, 0] - 6) - 6, scatter[:, 1]) > 4]
+    assert (ImportanceClustering().fit_predict(np.r_[X, scatter])[1200:] < 0).mean() > 0.9

@@ -18,7 +18,7 @@ def stationary_visits(neighbors, steps, restart):
     return np.linalg.solve(np.eye(len(steps)) - (1 - restart) * moves.T, [restart] * len(steps))
 
 
-def merge_groups(groups, borders, separation):
+def merge_groups(groups, borders, floor, separation):
     """Rescore every pair from the original borders at every step."""
     groups = type(groups)(*(values.copy() for values in groups))
     owner, merges = np.arange(len(groups.size)), []
@@ -28,7 +28,7 @@ def merge_groups(groups, borders, separation):
         for a, b in {tuple(pair) for pair in ends[borders.is_open] if pair[0] != pair[1]}:
             between = (ends == (a, b)).all(axis=1)
             flow, density = borders.flow[between].sum(), borders.density[between].sum()
-            options.append((separation(groups, a, b, flow, density), a, b, flow))
+            options.append((separation(groups, a, b, flow, density, floor), a, b, flow))
         level, a, b, flow = min(options)
         merges.append((a, b, level))
         owner[owner == b] = a

@@ -11,6 +11,7 @@ from outskirts._core.kernel import kernel
 SIZE_POWER = 0.9
 PEAK_WEIGHT = 0.3
 DIMENSION_POWER = 2.0
+TOO_SMALL = 100.0
 LEAST_FLOW = 0.02  # Keeps the separation of groups that never touch finite.
 
 
@@ -74,12 +75,13 @@ def span_components(points: Floats, component: Indices, parent: Indices, gap: Fl
 
 
 @kernel
-def _separation(groups: Groups, a: int, b: int, flow: float, density: float) -> float:
+def _separation(groups: Groups, a: int, b: int, flow: float, density: float, floor: float) -> float:
     """Score how distinct two groups are, on a log scale.
 
     They are distinct when the smaller is large and both are wide, beside the flow between them,
     and when their peaks stand above the border. Chance alone thins the flow far more often along
-    a curve than in a volume, which the last term allows for.
+    a curve than in a volume, which the last term allows for. A group of fewer rows than `floor`
+    merges before any other.
     """
     size = min(groups.size[a], groups.size[b])
     width = min(groups.width[a], groups.width[b]) + 1
@@ -89,12 +91,19 @@ def _separation(groups: Groups, a: int, b: int, flow: float, density: float) -> 
         - math.log(flow + LEAST_FLOW)
         + PEAK_WEIGHT * (groups.peak[a] + groups.peak[b] - 2 * density / flow)
         - DIMENSION_POWER * math.log(max(flatness, 0.05))
+        - TOO_SMALL * (size < floor)
     )
 
 
 @kernel
 def merge_groups(
-    groups: Groups, borders: Borders, score: Floats, slot: Indices, pairs: Indices, levels: Floats
+    groups: Groups,
+    borders: Borders,
+    floor: float,
+    score: Floats,
+    slot: Indices,
+    pairs: Indices,
+    levels: Floats,
 ) -> None:
     """Merge across the open border of least separation, and rescore, until one group is left.
 
@@ -104,7 +113,7 @@ def merge_groups(
     first, second, flow, density, is_open = borders
     live = len(flow)
     for e in range(live):
-        score[e] = _separation(groups, first[e], second[e], flow[e], density[e])
+        score[e] = _separation(groups, first[e], second[e], flow[e], density[e], floor)
     for step in range(len(pairs)):
         best, level = 0, np.inf
         for e in range(live):
@@ -129,10 +138,10 @@ def merge_groups(
                     flow[twin] += flow[e]
                     density[twin] += density[e]
                     is_open[twin] |= is_open[e]
-                    score[twin] = _separation(groups, a, other, flow[twin], density[twin])
+                    score[twin] = _separation(groups, a, other, flow[twin], density[twin], floor)
                 else:
                     first[e], second[e], slot[other] = a, other, e
-                    score[e] = _separation(groups, a, other, flow[e], density[e])
+                    score[e] = _separation(groups, a, other, flow[e], density[e], floor)
                     e += 1
                     continue
             live -= 1  # This border is now inside the group, or part of its twin.

@@ -1,11 +1,14 @@
 """Group a table's rows into clusters, and say what sets each apart."""
 
+import math
+import re
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from outskirts._core.arrays import Indices
+from outskirts._core.errors import InputError
 from outskirts.api._options import Options, chosen
 from outskirts.api._result import Excerpt, Result, counted, page
 from outskirts.api._table_run import TableRun
@@ -18,14 +21,16 @@ METHODS = {"importance": ImportanceClustering, "density": DensityPartition}
 _FITTED_CELLS, _MOST_FITTED_ROWS, _FEWEST_FITTED_ROWS = 20_000_000, 1_000_000, 2_000
 _DESCRIBED_ROWS = 200_000
 _SHOWN_CLUSTERS = 20
+_CLARITY = (0.97, "are well apart"), (0.8, "touch"), (0, "overlap")
 
 
 def cluster(
     data: Any,
     *,
     method: str = "importance",
-    clusters: int | None = None,
-    scale: bool = True,
+    clusters: int | str | tuple[int, int] | None = None,
+    min_size: float | str | None = None,
+    scale: bool | str | None = None,
     noise: bool = True,
     **options: Any,
 ) -> Result:
@@ -39,10 +44,13 @@ def cluster(
         The table. Text in it is read as in a file.
     method : {"importance", "density"}, default="importance"
         How rows are ranked and joined.
-    clusters : int, optional
-        How many to find. By default the data decide.
-    scale : bool, default=True
-        Give the columns equal spread. Turn this off for coordinates.
+    clusters : int, pair of int or str, optional
+        How many to find, or a range such as "3-8". By default the data decide.
+    min_size : int, float or str, optional
+        The fewest rows in a cluster, or a share such as 0.05 or "5%".
+    scale : bool, optional
+        True gives every column equal spread, and False keeps their units. By default like units
+        are kept, unlike ones are evened out, and a wide table is reduced.
     noise : bool, default=True
         Label scattered rows -1, in no cluster.
     **options
@@ -65,12 +73,16 @@ def cluster(
     job = TableRun.open(data, Options.of("cluster", options))
     most_rows = np.clip(_FITTED_CELLS // len(job.specs), _FEWEST_FITTED_ROWS, _MOST_FITTED_ROWS)
     rows, frame = job.sample(int(most_rows))
-    _set_categories_aside(job)
-    used = {spec.name for spec in job.specs}
-    model = estimator(clusters, scale=scale, random_state=job.options.seed, n_jobs=job.options.jobs)
+    model = estimator(
+        _read_count(clusters),
+        min_size=_read_size(min_size, len(rows), len(job.table)),
+        scale="auto" if scale is None else scale,
+        random_state=job.options.seed,
+        n_jobs=job.options.jobs,
+    )
     if not noise:
         model.set_params(noise=0)
-    model.fit(Frame(tuple(column for column in frame.data if column.name in used)))
+    model.fit(frame)
     labels = model.labels_
     added = _label_rows(model, job, labels if len(rows) == len(job.table) else None)
     described = slice(None, None, 1 + len(labels) // _DESCRIBED_ROWS)
@@ -84,8 +96,9 @@ def cluster(
     finding = f"Found {counted(model.n_clusters_, 'cluster')} in {counted(len(job.table), 'row')}."
     fitted = min(len(rows), model.max_samples)
     remark = f"The clusters come from a sample of {counted(fitted, 'row')}; every row was labelled."
-    remarks = [remark] if fitted < len(job.table) else []
-    return _result(model, job, finding, added, descriptions, remarks, traits=facts, method=method)
+    remarks = _about_clarity(model) + ([remark] if fitted < len(job.table) else [])
+    known = {"clarity": model.clarity_, "alternatives": model.alternatives_, "method": method}
+    return _result(model, job, finding, added, descriptions, remarks, traits=facts, **known)
 
 
 def apply_model(model: Any, job: TableRun) -> Result:
@@ -98,14 +111,36 @@ def apply_model(model: Any, job: TableRun) -> Result:
     return _result(model, job, finding, added, descriptions, [])
 
 
-def _set_categories_aside(job: TableRun) -> None:
-    """Every mix of levels would be a cluster of its own, so by default categories only describe."""
-    numbers = [spec for spec in job.specs if spec.role == "number"]
-    if numbers and not job.options.columns:
-        for spec in job.specs:
-            if spec.role != "number":
-                job.skipped[spec.name] = "category, used only if named in --columns"
-        job.specs = numbers
+def _read_count(clusters: Any) -> Any:
+    if not isinstance(clusters, str):
+        return clusters
+    if not (found := re.fullmatch(r"\s*(\d+)\s*(?:(?:-|to)\s*(\d+)\s*)?", clusters)):
+        raise InputError(f'--clusters must be a number or a range such as 3-8, not "{clusters}".')
+    return (int(found[1]), int(found[2])) if found[2] else int(found[1])
+
+
+def _read_size(min_size: Any, sampled: int, total: int) -> int | float | None:
+    """Read a number of rows or a share, as the floor among the sampled rows."""
+    if min_size is None:
+        return None
+    text = str(min_size).strip()
+    try:
+        size = float(text.removesuffix("%")) / (100 if "%" in text else 1)
+    except ValueError:
+        raise InputError(f'--min-size must be a number of rows or a share, not "{text}".') from None
+    return size if size < 1 else math.ceil(size * sampled / total)
+
+
+def _about_clarity(model: Any) -> list[str]:
+    if model.n_clusters_ == 1:
+        found = "The rows show no more structure than chance would. --clusters splits them anyway."
+        return [found] * (model.n_clusters != 1 and not model.min_size)
+    verdict = next(words for least, words in _CLARITY if model.clarity_ >= least)
+    share = math.floor(100 * model.clarity_)
+    lines = [f"The clusters {verdict}: {share}% of their rows are clear of every border."]
+    if others := model.alternatives_:
+        lines.append(f"Nearly as good a fit: {' or '.join(map(str, others))} clusters.")
+    return lines
 
 
 def _label_rows(model: Any, job: TableRun, known: Indices | None = None) -> Added:

@@ -1,5 +1,6 @@
 """The two clusterers, which differ only in how they rank rows."""
 
+import math
 from numbers import Real
 from typing import Annotated, Any, Self
 
@@ -13,7 +14,8 @@ from outskirts._core.errors import InputError
 from outskirts._core.schema import OPTIONAL, Has, Shape, Size
 from outskirts._core.validation import draw_seed, require_count, require_share
 from outskirts.cluster._graph import Graph
-from outskirts.cluster._partition import Settings, cluster
+from outskirts.cluster._labelling import Settings
+from outskirts.cluster._partition import cluster
 from outskirts.cluster._ranking import Ranking, by_density, by_importance
 from outskirts.cluster._scaling import fit_scaling
 from outskirts.predictors import Partition, Scaling, TableModel
@@ -25,14 +27,17 @@ class _GraphClusterer(TableModel, ClusterMixin, BaseEstimator):
     scaling_: Annotated[Scaling, Has(n_columns="columns", n_features="features")]
     partition_: Annotated[Partition, Has(n_features="features", n_clusters="clusters")]
     n_clusters_: Annotated[int, Size("clusters")]
+    clarity_: Annotated[float, OPTIONAL]
+    alternatives_: Annotated[tuple[int, ...], OPTIONAL]
     labels_: Annotated[Indices, Shape("rows"), OPTIONAL]
     strengths_: Annotated[Floats, Shape("rows"), OPTIONAL]
 
     def __init__(
         self,
-        n_clusters: int | None = None,
+        n_clusters: int | tuple[int, int] | None = None,
         *,
-        scale: bool = False,
+        min_size: int | float | None = None,
+        scale: bool | str = "auto",
         noise: float = 0.02,
         refine: bool = True,
         max_samples: int = 20_000,
@@ -40,6 +45,7 @@ class _GraphClusterer(TableModel, ClusterMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.min_size = min_size
         self.scale = scale
         self.noise = noise
         self.refine = refine
@@ -49,17 +55,18 @@ class _GraphClusterer(TableModel, ClusterMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find the clusters, and label every row."""
-        settings = self._settings()
         table = validate_table(self, X)
-        self.scaling_ = fit_scaling(table, self.encoding_.level_counts, bool(self.scale))
+        settings = self._settings(len(table))
+        self.scaling_ = fit_scaling(table, self.encoding_.level_counts, self.scale)
         informative = _informative_rows(table)
-        found = cluster(self.scaling_.transform(informative), settings)
+        found = cluster(self.scaling_.transform(informative, self.n_jobs), settings)
         self.partition_ = found.partition
         if informative is table:
             self.labels_, self.strengths_, nearest = found.labels, found.strengths, found.nearest
         else:
             self.labels_, self.strengths_, nearest = self._assign(table)
         self.n_clusters_ = self.partition_.n_clusters
+        self.clarity_, self.alternatives_ = found.clarity, tuple(found.alternatives)
         self._keep(found.ranking.take(nearest))
         return self
 
@@ -82,10 +89,16 @@ class _GraphClusterer(TableModel, ClusterMixin, BaseEstimator):
     def _keep(self, ranking: Ranking) -> None:
         raise NotImplementedError
 
-    def _settings(self) -> Settings:
+    def _settings(self, n_rows: int) -> Settings:
+        if not (isinstance(self.scale, bool | int | np.bool_) or self.scale == "auto"):
+            raise InputError(f'scale must be "auto", True or False, not {self.scale!r}.')
+        counts, min_size = _counts(self.n_clusters), _rows(self.min_size, n_rows)
+        if min_size * (counts[0] if counts else 1) > n_rows:
+            raise InputError(f"{n_rows:,} rows are too few for clusters of {min_size:,} as asked.")
         return Settings(
             self._rank,
-            None if self.n_clusters is None else require_count("n_clusters", self.n_clusters),
+            counts,
+            min_size,
             0.0 if self.noise == 0 else require_share("noise, unless 0,", self.noise),
             bool(self.refine),
             require_count("max_samples", self.max_samples, least=100),
@@ -94,7 +107,7 @@ class _GraphClusterer(TableModel, ClusterMixin, BaseEstimator):
         )
 
     def _assign(self, table: Floats) -> tuple[Indices, Floats, Indices]:
-        points = self.scaling_.transform(table)
+        points = self.scaling_.transform(table, self.n_jobs)
         labels, strengths, nearest = self.partition_.assign(points, self.n_jobs)
         is_blank = np.isnan(table).all(axis=1)
         labels[is_blank], strengths[is_blank] = -1, 0
@@ -106,10 +119,13 @@ class ImportanceClustering(_GraphClusterer):
 
     Parameters
     ----------
-    n_clusters : int, optional
-        The number of clusters. By default it is found.
-    scale : bool, default=False
-        Whether to give the columns equal spread, as those in unlike units need.
+    n_clusters : int or pair of int, optional
+        The number of clusters, or the fewest and the most. By default it is found.
+    min_size : int or float, optional
+        The fewest rows in a cluster, as a count or a share.
+    scale : "auto" or bool, default="auto"
+        "auto" keeps like units, evens out unlike ones, compresses skewed amounts and reduces a
+        wide table. True gives every column equal spread, and False keeps their units.
     noise : float, default=0.02
         A row is labelled -1 where the density is under this share of its cluster's median.
         0 puts every row in a cluster.
@@ -128,6 +144,10 @@ class ImportanceClustering(_GraphClusterer):
         Each row's cluster, numbered from the largest down, or -1 for noise.
     n_clusters_ : int
         How many clusters there are.
+    clarity_ : float
+        The share of clustered rows whose neighbours are nearly all in their own cluster.
+    alternatives_ : tuple of int
+        Other numbers of clusters that fit nearly as well.
     strengths_ : ndarray of shape (n_samples,)
         How firmly each row belongs to its cluster, from 0 to 1.
     importance_ : ndarray of shape (n_samples,)
@@ -161,8 +181,10 @@ class DensityPartition(_GraphClusterer):
 
     Parameters
     ----------
-    n_clusters : int, optional
-        The number of clusters. By default it is found.
+    n_clusters : int or pair of int, optional
+        The number of clusters, or the fewest and the most. By default it is found.
+    min_size : int or float, optional
+        The fewest rows in a cluster, as a count or a share.
     core_share : float, default=0.7
         The share of rows, the densest beside their own neighbours, that form the core.
     core_radius : float, optional
@@ -176,6 +198,10 @@ class DensityPartition(_GraphClusterer):
         Each row's cluster, numbered from the largest down, or -1 for noise.
     n_clusters_ : int
         How many clusters there are.
+    clarity_ : float
+        The share of clustered rows whose neighbours are nearly all in their own cluster.
+    alternatives_ : tuple of int
+        Other numbers of clusters that fit nearly as well.
     strengths_ : ndarray of shape (n_samples,)
         How firmly each row belongs to its cluster, from 0 to 1.
     core_mask_ : ndarray of shape (n_samples,)
@@ -195,11 +221,12 @@ class DensityPartition(_GraphClusterer):
 
     def __init__(
         self,
-        n_clusters: int | None = None,
+        n_clusters: int | tuple[int, int] | None = None,
         *,
         core_share: float = 0.7,
         core_radius: float | None = None,
-        scale: bool = False,
+        min_size: int | float | None = None,
+        scale: bool | str = "auto",
         noise: float = 0.02,
         refine: bool = True,
         max_samples: int = 20_000,
@@ -208,6 +235,7 @@ class DensityPartition(_GraphClusterer):
     ) -> None:
         super().__init__(
             n_clusters,
+            min_size=min_size,
             scale=scale,
             noise=noise,
             refine=refine,
@@ -226,6 +254,20 @@ class DensityPartition(_GraphClusterer):
 
     def _keep(self, ranking: Ranking) -> None:
         self.core_mask_ = ranking.is_main
+
+
+def _counts(wanted: Any) -> range | None:
+    if wanted is None:
+        return None
+    ends = wanted if isinstance(wanted, tuple | list) and len(wanted) == 2 else (wanted, wanted)
+    fewest = require_count("n_clusters", ends[0])
+    return range(fewest, require_count("n_clusters", ends[1], least=fewest) + 1)
+
+
+def _rows(min_size: Any, n_rows: int) -> int:
+    if isinstance(min_size, float) and min_size < 1:
+        return math.ceil(require_share("min_size", min_size) * n_rows)
+    return 0 if min_size is None else require_count("min_size", min_size)
 
 
 def _informative_rows(table: Floats) -> Floats:

@@ -16,9 +16,7 @@ from outskirts.cluster._ranking import Ranking
 
 _MAIN_REACH = 4  # So few that a fragment rarely crosses a real border.
 # The separation that chance gives among 1,000 rows, and its growth with more rows to try it on.
-_CHANCE, _CHANCE_GROWTH = 7.35, 0.3
-_FIRST_SPLIT = 0.3  # That there are clusters at all takes more proof than that there is one more.
-_PROOF_GROWTH = 0.55  # And more again among many rows, where some chance gap is always wide.
+_CHANCE, _CHANCE_GROWTH = 7.05, 0.3
 _DOUBT = 1.4  # The noise in a separation.
 _BRIDGE_FLOW = linkage.LEAST_FLOW / 2
 
@@ -30,7 +28,9 @@ class Hierarchy:
     levels: Floats  # Each merge's separation: above 0, the sides are more likely distinct than not.
 
     @classmethod
-    def build(cls, graph: Graph, ranking: Ranking, fewest_fragments: int = 1) -> Self:
+    def build(
+        cls, graph: Graph, ranking: Ranking, fewest_fragments: int = 1, min_size: float = 0.0
+    ) -> Self:
         fragment = _fragments(graph, ranking, fewest_fragments)
         count = fragment.max() + 1
         by_density = np.argsort(graph.density, kind="stable")
@@ -46,7 +46,7 @@ class Hierarchy:
         borders = _borders(graph, ranking, fragment, summit)
         pairs, levels = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
         scratch = np.empty(len(borders.flow)), np.full(count, -1)
-        linkage.merge_groups(groups, borders, *scratch, pairs, levels)
+        linkage.merge_groups(groups, borders, float(min_size), *scratch, pairs, levels)
         linkage.raise_parents(pairs, levels, np.full(count, -np.inf))
         chance = _CHANCE + _CHANCE_GROWTH * np.log(len(fragment) / 1000)
         return cls(fragment, pairs, levels - chance)
@@ -59,17 +59,23 @@ class Hierarchy:
     @cached_property
     def _clarity(self) -> Floats:
         """For each count, how much surer its last split is than the next one would be."""
-        sureness = expit((self.levels[self.top_down] + _FIRST_SPLIT) / _DOUBT)
+        sureness = expit(self.levels[self.top_down] / _DOUBT)
         return np.r_[0, 0, -np.diff(sureness, append=0)]
 
-    def clarity_of(self, count: int | None) -> float:
-        """Give the clarity of this count, or of the natural one."""
-        return float(self._clarity[count or self.natural_count()])
+    def clarities(self, allowed: range | None) -> dict[int, float]:
+        counts = range(2, len(self._clarity))
+        return {k: float(self._clarity[k]) for k in counts if allowed is None or k in allowed}
 
-    def natural_count(self) -> int:
-        """Cut where the separations fall most sharply, if any is above chance."""
-        proof = _FIRST_SPLIT + _PROOF_GROWTH * max(0, np.log(len(self.fragment) / 1000))
-        return int(self._clarity.argmax()) if (self.levels > proof).any() else 1
+    def clearest(self, allowed: range | None = None) -> int:
+        """Give the count, above 1 if there is one, after which the separations fall most."""
+        clarities = self.clarities(allowed)
+        return max(clarities, key=clarities.__getitem__, default=1)
+
+    def separation_of(self, count: int) -> float:
+        """Give the separation of the last split that this count needs."""
+        return float(
+            np.append(self.levels[self.top_down], -np.inf)[min(count - 2, len(self.levels))]
+        )
 
     def cut(self, count: int) -> Indices:
         """Label the rows with `count` clusters."""

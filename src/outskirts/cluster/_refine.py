@@ -9,18 +9,18 @@ import numpy as np
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.sampling import spread_sample
 from outskirts._core.threads import map_threads
+from outskirts.cluster._centroids import k_means
 from outskirts.cluster._graph import Graph
 from outskirts.cluster._hierarchy import Hierarchy
 from outskirts.cluster._mixture import Mixture
 
 # The separation that no mixture may cross, and the misfit that it is allowed. A mixture that is
 # told the count cannot invent clusters, so it is trusted further.
-_CLEAR, _MOST_MISFIT = 3.0, 0.05
-_CLEAR_WITH_COUNT, _MOST_MISFIT_WITH_COUNT = 4.0, 0.08
-_POSSIBLE = -2.0  # The separation that seeds a blob.
+_CLEAR, _MOST_MISFIT = 3.3, 0.05
+_CLEAR_WITH_COUNT, _MOST_MISFIT_WITH_COUNT = 4.3, 0.08
+_POSSIBLE = -1.7  # The separation that seeds a blob.
 _SPARE_SEEDS = (3, 30)
 _FEWEST_ROWS, _MOST_ROWS, _MOST_AXES, _MOST_BLOBS = 40, 8000, 8, 200
-_FEWEST_CHECKED = 12  # A misfit needs ten neighbours.
 _STRAY = 20  # Rows this many times sparser than most would take over the principal axes.
 _MOST_OVERLAP = 0.2  # Blobs that merely tile a bar or a curve overlap more.
 _LEAST_DIP = 1.8  # Standard errors.
@@ -29,7 +29,7 @@ _LEAST_COVERED = 0.7
 
 def refine(graph: Graph, hierarchy: Hierarchy, wanted: int | None, n_jobs: int | None) -> Indices:
     """Label the rows with `wanted` clusters or their natural number, one clear region at a time."""
-    count = wanted or hierarchy.natural_count()
+    count = wanted or hierarchy.clearest()
     is_clear = hierarchy.levels > (_CLEAR_WITH_COUNT if wanted else _CLEAR)
     clear, unclear = np.split(hierarchy.top_down, [min(count - 1, is_clear.sum())])
     regions = hierarchy.undo(clear)
@@ -57,24 +57,6 @@ def refine(graph: Graph, hierarchy: Hierarchy, wanted: int | None, n_jobs: int |
 
     map_threads(relabel, range(len(clear) + 1), n_jobs)
     return np.unique(labels, return_inverse=True)[1]
-
-
-def is_one_blob(graph: Graph, labels: Indices) -> bool:
-    """Say whether the rows lie on a line, where a single blob does better than one per cluster.
-
-    On a line, any gap that chance leaves cuts the graph, but it adds little likelihood.
-    """
-    if len(labels) < _FEWEST_CHECKED or not 0 < labels.max() < _MOST_BLOBS:
-        return False
-    rows = spread_sample(len(labels), _MOST_ROWS, seed=0)
-    points = _principal_axes(graph.points[rows], graph.points[:0])[0]
-    if points.shape[1] > 1:
-        return False
-    one = Mixture.from_labels(points, np.zeros(len(rows), np.int64))
-    if not (_covers(one) and _fits(one, _MOST_MISFIT)):
-        return False
-    each = Mixture.from_labels(points, labels[rows])
-    return len(each) > labels.max() and one.merit + len(each) - 1 > each.merit
 
 
 def _without_spikes(points: Floats) -> Floats:
@@ -113,7 +95,7 @@ def _with_count(points: Floats, seeds: Indices, count: int) -> Mixture | None:
     mixtures = _merge_down(points, seeds, count, _MOST_MISFIT_WITH_COUNT)[-1:]
     if not mixtures or len(mixtures[0]) != count:
         return None
-    if len(other := Mixture.from_labels(points, _k_means(points, count))) == count:
+    if len(other := Mixture.from_labels(points, k_means(points, count, starts=1))) == count:
         mixtures.append(other)
     best = max(mixtures, key=lambda m: m.likelihood - m.doubts.sum())
     return best if _covers(best) and _fits(best, _MOST_MISFIT_WITH_COUNT) else None
@@ -126,15 +108,6 @@ def _merge_down(points: Floats, seeds: Indices, fewest: int, most_misfit: float)
     while len(mixtures[-1]) > fewest:
         mixtures.append(mixtures[-1].merged())
     return mixtures
-
-
-def _k_means(points: Floats, count: int) -> Indices:
-    # These are slow to import. scikit-learn's own k-means would start threads of its own.
-    from scipy.cluster.vq import kmeans, vq
-    from sklearn.cluster import kmeans_plusplus
-
-    centres = kmeans(points, kmeans_plusplus(points, count, random_state=0)[0])[0]
-    return vq(points, centres)[0]
 
 
 def _covers(mixture: Mixture) -> bool:

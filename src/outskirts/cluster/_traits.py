@@ -1,13 +1,17 @@
-"""The columns that set each cluster apart from the other rows."""
+"""The columns that tell each cluster from the others."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
+from outskirts.preprocessing import as_text
 from outskirts.preprocessing.frame import Column, Frame
 
-_LEAST_DELTA = 0.3
+_BINS, _CANDIDATES = 20, 30
+_LEAST_DIFFERENCE = 0.3  # From all other rows. A weaker column is named only if it is needed.
+_APART = 0.6  # Two clusters that differ this much in a column are told apart by it.
 
 
 @dataclass(frozen=True)
@@ -18,81 +22,102 @@ class Trait:
     level: str | None
     inside: float
     overall: float
-    # Cliff's delta: from 0, no different from the other rows, to 1 or -1, wholly above or below.
-    contrast: float
+    contrast: float  # Cliff's delta against the other rows, or for a level the gap in its share.
+    kind: Literal["high", "low", "middling", "spread", "share"]
+    usual: tuple[float, float] | None = None  # Where the middle 80% of the cluster lies.
 
     def __str__(self) -> str:
-        if self.level is not None:
+        if self.usual is None:
             return f"{self.column} {self.level} ({self.inside:.0%}; overall {self.overall:.0%})"
-        side = "high" if self.contrast > 0 else "low"
-        inside, overall = _rounded(self.inside, self.overall)
-        return f"{side} {self.column} ({inside}; overall {overall})"
+        if self.kind in ("high", "low"):
+            inside, overall = _rounded(self.inside, self.overall)
+            return f"{self.kind} {self.column} ({inside}; overall {overall})"
+        span = " to ".join(dict.fromkeys(_rounded(*self.usual)))
+        words = "widely spread" if self.kind == "spread" else "middling"
+        return f"{words} {self.column} (mostly {span})"
 
 
 def cluster_traits(frame: Frame, labels: Indices, most: int = 3) -> dict[int, list[Trait]]:
-    """Give each cluster's most telling columns, the strongest first.
-
-    Parameters
-    ----------
-    frame : Frame
-        The table that was clustered.
-    labels : ndarray of shape (n_samples,)
-        Each row's cluster, or -1 for noise.
-    most : int, default=3
-        The most columns to give for one cluster.
-
-    Returns
-    -------
-    dict of int to list of Trait
-        By cluster, the columns whose Cliff's delta against the other rows is at least 0.3 in size.
-    """
-    found: dict[int, list[Trait]] = {int(label): [] for label in np.unique(labels[labels >= 0])}
-    for column in frame.data:
-        known = ~np.isnan(column.values)
-        describe = _number_traits if column.levels is None else _level_traits
-        values, groups = column.values[known], labels[known]
-        if len(values) and groups.min() < groups.max():
-            for label, trait in describe(column, values, groups).items():
-                if label >= 0 and abs(trait.contrast) >= _LEAST_DELTA:
-                    found[label].append(trait)
-    return {k: sorted(traits, key=lambda t: -abs(t.contrast))[:most] for k, traits in found.items()}
-
-
-def _members(groups: Indices) -> dict[int, Indices]:
-    order = np.argsort(groups, kind="stable")
-    labels, starts = np.unique(groups[order], return_index=True)
-    return dict(zip(labels.tolist(), np.split(order, starts[1:]), strict=True))
-
-
-def _number_traits(column: Column, values: Floats, groups: Indices) -> dict[int, Trait]:
-    """Cliff's delta is how much more often a member lies above another row than below it."""
-    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
-    lead = (2 * counts.cumsum() - counts - len(values))[position]  # Rows below, less rows above.
-    overall = float(np.median(values))
-    return {
-        label: Trait(
-            column.name,
-            None,
-            float(np.median(values[rows])),
-            overall,
-            float(lead[rows].mean() / (len(values) - len(rows))),
-        )
-        for label, rows in _members(groups).items()
-    }
-
-
-def _level_traits(column: Column, values: Floats, groups: Indices) -> dict[int, Trait]:
-    assert column.levels is not None
-    codes = values.astype(np.int64)
-    everywhere = np.bincount(codes)
-    traits = {}
-    for label, rows in _members(groups).items():
-        inside = np.bincount(codes[rows], minlength=len(everywhere))
-        deltas = inside / len(rows) - (everywhere - inside) / (len(codes) - len(rows))
-        best = deltas.argmax()
-        shares = inside[best] / len(rows), everywhere[best] / len(codes), deltas[best]
-        traits[label] = Trait(column.name, column.levels[best], *map(float, shares))
+    """Give each cluster the columns that tell it from the most other rows, the strongest first."""
+    count = labels.max() + 1
+    if count < 2:
+        return {label: [] for label in range(count)}
+    columns = list(map(_as_switch, frame.data))
+    tallies = [_tally(column, labels, count) for column in columns]
+    sizes, traits = np.bincount(labels + 1, minlength=count + 1)[1:], {}
+    overall = np.array(
+        [_differences(c, t, t.sum(axis=0) - t) for c, t in zip(columns, tallies, strict=True)]
+    )
+    for label in np.flatnonzero(sizes).tolist():
+        ranked = np.argsort(-overall[:, label], kind="stable")[:_CANDIDATES].tolist()
+        apart = {j: _differences(columns[j], tallies[j][label], tallies[j]) for j in ranked}
+        alike = sizes * (np.arange(count) != label)
+        chosen: list[int] = []
+        while apart and len(chosen) < most:
+            gains = {j: alike @ np.maximum(own - _APART / 2, 0) for j, own in apart.items()}
+            best = max(gains, key=gains.__getitem__)  # Of equals, the first in `ranked`.
+            is_needed = alike @ (apart[best] >= _APART) or not chosen
+            if not is_needed and overall[best, label] < _LEAST_DIFFERENCE:
+                break
+            alike = alike * (apart.pop(best) < _APART)
+            chosen += [best] * bool(tallies[best][label].any())
+        traits[label] = [_describe(columns[j], labels == label) for j in chosen]
     return traits
+
+
+def _as_switch(column: Column) -> Column:
+    """Take a column of two numbers for a category, since its median says little."""
+    values = column.values
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if column.levels is not None or not low < high or ((values > low) & (values < high)).any():
+        return column
+    return Column(column.name, (values - low) / (high - low), (as_text(low), as_text(high)))
+
+
+def _tally(column: Column, labels: Indices, count: int) -> Indices:
+    """Count each cluster's rows by level, or by quantile bin."""
+    known = ~np.isnan(column.values) & (labels >= 0)
+    values, width = column.values[known], len(column.levels or ()) or _BINS
+    if column.levels is None and len(values):
+        edges = np.sort(values)[np.arange(1, _BINS) * len(values) // _BINS]
+        bins = np.searchsorted(edges, values)
+    else:
+        bins = values.astype(np.int64)
+    return np.bincount(labels[known] * width + bins, minlength=count * width).reshape(count, -1)
+
+
+def _differences(column: Column, first: Indices, second: Indices) -> Floats:
+    """Give the largest gap in the share of one level, or of one stretch of values (Kuiper's)."""
+    a, b = (
+        counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1) for counts in (first, second)
+    )
+    gaps = (a - b) * (first.any(axis=-1, keepdims=True) & second.any(axis=-1, keepdims=True))
+    return gaps.max(axis=-1) if column.levels else np.ptp(gaps.cumsum(axis=-1), axis=-1)
+
+
+def _describe(column: Column, is_member: np.ndarray) -> Trait:
+    known = ~np.isnan(column.values)
+    values, own, others = (column.values[known & rows] for rows in (known, is_member, ~is_member))
+    if column.levels:
+        inside, outside, overall = (
+            np.bincount(codes.astype(np.int64), minlength=len(column.levels)) / max(len(codes), 1)
+            for codes in (own, others, values)
+        )
+        best = int((inside - outside).argmax())
+        share, usual, rest = (float(shares[best]) for shares in (inside, overall, outside))
+        return Trait(column.name, column.levels[best], share, usual, share - rest, "share")
+    others.sort()
+    below = np.searchsorted(others, own).sum() + np.searchsorted(others, own, side="right").sum()
+    delta = float(below / max(len(own) * len(others), 1) - 1)
+    (low, middle, high), (first, usual, last) = (
+        np.quantile(v, [0.1, 0.5, 0.9]).tolist() for v in (own, values)
+    )
+    kind: Literal["high", "low", "middling", "spread"] = (
+        "middling" if high - low < last - first else "spread"
+    )
+    if abs(delta) >= _LEAST_DIFFERENCE and (middle - usual) * delta > 0:
+        kind = "high" if delta > 0 else "low"
+    return Trait(column.name, None, middle, usual, delta, kind, (low, high))
 
 
 def _rounded(first: float, second: float) -> tuple[str, str]:

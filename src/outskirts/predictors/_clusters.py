@@ -7,9 +7,13 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.schema import ANY_FLOAT, Has, Predictor, Range, Rule, Shape
+from outskirts._core.threads import map_threads
+from outskirts._kernels.local_hulls import multiply_rows
 from outskirts.neighbors import NeighborIndex
 from outskirts.predictors._embedding import Embedding
 from outskirts.predictors._imputer import Imputer
+
+_BLOCK_CELLS = 2**17
 
 
 class Scaling(Predictor):
@@ -20,7 +24,11 @@ class Scaling(Predictor):
     imputer: Annotated[
         Imputer, Has(n_features="features"), Rule(lambda s: abs(s.imputer.trends).max() < 100)
     ]
-    standardize: bool  # Otherwise numbers keep their units.
+    standardize: Annotated[
+        bool, Rule(lambda s: s.standardize or s.axes is None)
+    ]  # Otherwise numbers keep their units.
+    means: Annotated[Floats | None, Shape("features")] = None  # Taken off the embedded rows.
+    axes: Annotated[Floats | None, Shape("features", "axes"), Range(least=-2, most=2)] = None
 
     @property
     def n_columns(self) -> int:
@@ -28,19 +36,31 @@ class Scaling(Predictor):
 
     @property
     def n_features(self) -> int:
-        return self.embedding.n_features
+        return self.embedding.n_features if self.axes is None else self.axes.shape[1]
 
-    def transform(self, table: Floats) -> Floats:
+    def transform(self, table: Floats, n_jobs: int | None = None) -> Floats:
         embedding = self.embedding
         if not (self.standardize or (embedding.levels >= 0).any() or np.isnan(table).any()):
             return table
-        points = self.imputer.fill(embedding.transform(table))
         if self.standardize:
-            return points
+            step = max(16, _BLOCK_CELLS // embedding.n_features)
+            blocks = (table[start : start + step] for start in range(0, len(table), step))
+            return np.vstack(map_threads(self._place, blocks, n_jobs))
+        points = self.imputer.fill(embedding.transform(table))
         # Known cells are not scaled and restored, which would round them.
-        zeros, ones = np.zeros(self.n_features), np.ones(self.n_features)
-        cells = replace(embedding, centre=zeros, scale=ones, limit=np.inf).transform(table)
+        zeros, ones = np.zeros(embedding.n_features), np.ones(embedding.n_features)
+        cells = replace(embedding, centre=zeros, scale=ones, gain=ones, limit=np.inf).transform(
+            table
+        )
         return np.where(np.isnan(cells), embedding.restore(points), cells)
+
+    def _place(self, table: Floats) -> Floats:
+        features = self.embedding.transform(table)
+        features = self.imputer.fill(features if self.means is None else features - self.means)
+        if self.axes is None:
+            return features
+        multiply_rows(features, self.axes, points := np.zeros((len(table), self.n_features)))
+        return points
 
 
 class Partition(Predictor):

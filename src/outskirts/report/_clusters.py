@@ -5,10 +5,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from outskirts._core.arrays import Floats, Indices
 from outskirts.report._projection import MainAxes, named_columns, thinned
 from outskirts.report._style import ORDINARY, Drawn, drawing
 
 _NAMED_CLUSTERS, _PROFILED_CLUSTERS, _PROFILED_COLUMNS = 40, 12, 14
+_LABEL_SIZE = 0.09  # Of the map's width and height.
 
 
 def plot_clusters(X: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) -> Drawn:
@@ -55,13 +57,25 @@ def plot_clusters(X: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) ->
         axes.scatter(
             xs[groups >= 0], ys[groups >= 0], size, colours, marker=".", lw=0, rasterized=True
         )
-        for label in np.unique(groups[groups >= 0])[:_NAMED_CLUSTERS]:
-            members = points[groups == label]
-            offsets = (members - np.median(members, axis=0)) / (np.ptp(points, axis=0) + 1e-300)
-            x, y = members[np.square(offsets).sum(axis=1).argmin()]
+        for label, (x, y) in _label_places(points, groups).items():
             axes.text(x, y, str(label), ha="center", va="center", bbox=box)
         axes.set(xlabel=titles[0], ylabel=titles[1])
     return drawn
+
+
+def _label_places(points: Floats, groups: Indices) -> dict[int, Floats]:
+    """Put each label on the most central member that is clear of the earlier labels, if any is."""
+    size = _LABEL_SIZE * np.ptp(points, axis=0) + 1e-300
+    places: dict[int, Floats] = {}
+    for label in np.unique(groups[groups >= 0])[:_NAMED_CLUSTERS].tolist():
+        members = free = points[groups == label]
+        for place in places.values():
+            free = free[(abs(free - place) > size).any(axis=1)]
+        if len(free):
+            places[label] = free[
+                np.square((free - np.median(members, axis=0)) / size).sum(axis=1).argmin()
+            ]
+    return places
 
 
 def plot_profiles(X: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) -> Drawn:

@@ -15,11 +15,18 @@ def cluster(
     *,
     method: Annotated[Method, Option(help="How rows are ranked and joined.")] = "importance",
     clusters: Annotated[
-        int | None, Option(metavar="N", min=1, help="How many to find. By default the data decide.")
+        str | None,
+        Option(metavar="N", help="How many to find, or a range: 3-8. By default the data decide."),
+    ] = None,
+    min_size: Annotated[
+        str | None, Option(metavar="N", help="The fewest rows in a cluster, or a share: 5%.")
     ] = None,
     scale: Annotated[
-        bool, Option(help="Give the columns equal spread. Turn this off for coordinates.")
-    ] = True,
+        bool | None,
+        Option(
+            help="Give all columns equal spread, or keep their units. By default, as they need."
+        ),
+    ] = None,
     noise: Annotated[bool, Option(help="Label scattered rows -1, in no cluster.")] = True,
 ) -> None:
     """Group the rows into clusters, and say what sets each apart."""

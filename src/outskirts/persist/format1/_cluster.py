@@ -20,7 +20,8 @@ def _scaling(state: State) -> Scaling:
         gain=np.ones(len(columns)),
         limit=1e30,
     )
-    return Scaling(embedding, Imputer(state["trends"], ridge=0.1), state["standardize"])
+    imputer = Imputer(state["trends"], ridge=0.1)
+    return Scaling(embedding, imputer, state["standardize"], means=None, axes=None)
 
 
 CONVERTERS: Converters = {
