@@ -155,7 +155,8 @@ class ImportanceClustering(_GraphClusterer):
 
     References
     ----------
-    Page, Brin, Motwani and Winograd (1999). The PageRank citation ranking.
+    Page, Brin, Motwani and Winograd (1999). The PageRank citation ranking: bringing order to the
+    web.
 
     Examples
     --------
