@@ -22,7 +22,7 @@ from tests.golden.make import FOLDER, answers, fitted, table_estimators
 pytestmark = pytest.mark.kernels
 
 GOLDEN = sorted(FOLDER.glob("format*/*.model"))
-FITTING = ("boundary", "outliers", "cluster", "imbalance")
+FITTING = ("boundary", "outliers", "series", "cluster", "imbalance")
 ODD_VALUES = [
     None,
     -1,

@@ -25,6 +25,7 @@ from .outliers import IsolationForest as IsolationForest
 from .outliers import ReverseKNN as ReverseKNN
 from .persist import load as load
 from .persist import save as save
+from .series import SeriesDetector as SeriesDetector
 from .tables import read_table as read_table
 
 __version__: str

@@ -34,6 +34,7 @@ COMMANDS = {
     "detect-knn": f"detect {_UNLABELLED} --method knn",
     "detect-lof": f"detect {_UNLABELLED} --method lof",
     "detect-reverse": f"detect {_UNLABELLED} --method reverse",
+    "detect-series": "detect --in-order --columns load,flow,heat",
     "cluster-importance": f"cluster {_UNLABELLED}",
     "cluster-density": f"cluster {_UNLABELLED} --method density --clusters 3",
     "cluster-categories": "cluster --columns load,flow,heat,line,shift",

@@ -58,3 +58,31 @@ def find_nearest(
         skipped = skip_equal and best[0] == 0
         for i in range(len(distances)):
             distances[i, r], indices[i, r] = best[i + skipped], best_rows[i + skipped]
+
+
+@kernel
+def mean_distance_apart(
+    rows: Floats32, blocks: Floats32, hidden: Indices, k: int, scratch: tuple, means: Floats
+) -> None:
+    """Give each row's mean distance to its k nearest references outside its `hidden` range.
+
+    Rows that follow each other and hide the same range are searched together. A reference is
+    hidden by moving it to infinity, so `blocks` must be the caller's own copy.
+    """
+    places, start = blocks[:, 0].copy(), 0
+    while start < len(rows):
+        first, last, stop = hidden[start, 0], hidden[start, 1], start + 1
+        while stop < len(rows) and hidden[stop, 0] == first and hidden[stop, 1] == last:
+            stop += 1
+        for i in range(first, last):
+            blocks[i // LANES, 0, i % LANES] = np.inf
+        squares, indices = np.empty((k, stop - start)), np.empty((k, stop - start), np.int64)
+        find_nearest(rows[start:stop], blocks, False, False, scratch, squares, indices)
+        for r in range(stop - start):
+            total = 0.0
+            for i in range(k):
+                total += np.sqrt(squares[i, r])
+            means[start + r] = total / k
+        for i in range(first, last):
+            blocks[i // LANES, 0, i % LANES] = places[i // LANES, i % LANES]
+        start = stop

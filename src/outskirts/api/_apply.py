@@ -20,6 +20,7 @@ from outskirts.tables import Table
 _JOBS = {
     "boundary": "_base",
     "outliers": "_detect",
+    "series": "_series",
     "cluster": "_cluster",
     "imbalance": "_classify",
 }
@@ -32,6 +33,7 @@ def apply(
     *,
     strict: bool = False,
     max_outliers: float | None = None,
+    events: File | None = None,
     heatmaps: File | None = None,
     backbone: str | None = None,
     device: str | None = None,
@@ -52,6 +54,8 @@ def apply(
         Fail the result, as its `passed` shows, if a check fails.
     max_outliers : float, optional
         Fail the result if more than this share of the rows is flagged.
+    events : path, optional
+        For a series model, write a row for each incident.
     heatmaps, backbone, device : optional
         For an image model, as in `images`.
     **options
@@ -70,7 +74,7 @@ def apply(
     >>> api.apply(model, {"batch": "B7", "mass": "250"}).rows["is_outlier"]
     1
     """
-    shared = Options.of("apply", options)
+    shared = Options.of("apply", options, events)
     if max_outliers is not None and not 0 <= max_outliers <= 1:
         raise InputError(f"--max-outliers must be a share from 0 to 1, not {max_outliers:g}.")
     model, files = as_model(model)
@@ -78,6 +82,8 @@ def apply(
         model = copy.copy(model)
         model.n_jobs = shared.jobs
     family = family_of(model)
+    if events and family != "series":
+        raise InputError("--events is for a model from detect --time or --in-order.")
     if family == "images":
         from outskirts.api._images import apply_model
 

@@ -13,6 +13,7 @@ from outskirts.tables import ColumnsOutput
 _PURPOSES = {
     "boundary": "tells which rows lie inside a base",
     "outliers": "flags outlying rows",
+    "series": "finds incidents over time",
     "cluster": "puts rows into clusters",
     "imbalance": "finds a rare class",
     "images": "flags defective images",

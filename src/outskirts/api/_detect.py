@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from outskirts._core import progress
 from outskirts._core.arrays import Floats
 from outskirts._core.calibration import DEFAULT_RATE
+from outskirts._core.errors import InputError
 from outskirts.api._answers import Answers, added_earlier, describe_answers
 from outskirts.api._causes import GROUPED_ROWS, group_causes
 from outskirts.api._groups import group_by, shared_date
-from outskirts.api._options import Options
+from outskirts.api._options import File, Options
 from outskirts.api._result import Excerpt, Result, counted, listed, page
+from outskirts.api._series_hint import series_hint
 from outskirts.api._table_run import TableRun, read_checked, split_names
 from outskirts.outliers import Detector
 from outskirts.preprocessing.frame import Frame
@@ -35,6 +37,12 @@ def detect(
     method: str = "ensemble",
     contamination: float | None = None,
     false_alarm_rate: float | None = None,
+    time: str | Sequence[str] | None = None,
+    in_order: bool = False,
+    date_order: str | None = None,
+    direction: str = "both",
+    events: File | None = None,
+    update: Any = None,
     top: int = _PRINTED_ROWS,
     **options: Any,
 ) -> Result:
@@ -60,6 +68,19 @@ def detect(
         Flag this share of the rows.
     false_alarm_rate : float, optional
         Allow this share of normal rows to be flagged.
+    time : str or list of str, optional
+        Take the rows as readings over time, and find incidents. `by` then tells series apart.
+    in_order : bool, default=False
+        Do the same for rows that are in order, and have no time.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        How to read dates such as 03/04/21, where the column itself does not show it.
+    direction : {"both", "up", "down"}, default="both"
+        Which side of a series' expected range raises an alert.
+    events : path, optional
+        Write a row for each incident.
+    update : path or estimator, optional
+        Continue this series model with later rows. A file is updated in place unless `save` names
+        another.
     top : int, default=10
         How many flagged rows the summary lists.
     **options
@@ -69,7 +90,7 @@ def detect(
     -------
     Result
         Its rows gain `outlier_score`, `is_outlier`, `outlier_reason` and `outlier_kind`,
-        and with `normal`, `p_value`.
+        and with `normal`, `p_value`. A series' rows gain `event`, the number of their incident.
 
     Examples
     --------
@@ -78,7 +99,25 @@ def detect(
     >>> [flagged["row"] for flagged in result.summary["top"]]
     [101]
     """
-    shared = Options.of("detect", options)
+    shared = Options.of("detect", options, events)
+    for_series = {"date-order": date_order, "direction": direction != "both"}
+    if time or in_order or update is not None:
+        from outskirts.api._series import detect_series, update_series
+
+        for_rows: dict[str, Any] = {
+            "normal": normal is not None,
+            "labels": labels,
+            "look-for": look_for != "both",
+        }
+        for_rows |= {"method": method != "ensemble", "contamination": contamination}
+        _refuse(for_rows | {"false-alarm-rate": false_alarm_rate}, "is not for a series")
+        if update is None:
+            _refuse({"in-order": in_order and time}, "is for rows with no --time")
+            return detect_series(data, shared, time, by, direction, date_order, top)
+        chosen = {"by": by, "time": time, "columns": shared.columns, "ignore": shared.ignore}
+        _refuse(for_series | chosen, "cannot change in an update, which uses the model's own")
+        return update_series(data, shared, update, top)
+    _refuse(for_series | {"events": events}, "needs --time or --in-order")
     job, training, by, remarks = _open(data, normal, shared, by, labels)
     answers = Answers.read(job.table, labels) if labels else None
     most_rows = np.clip(
@@ -120,9 +159,14 @@ def detect(
     if answers:
         facts["labels"] = taught = taught | {"next": answers.worth_asking(added)}
         remarks += describe_answers(taught, len(job.table))
-    remarks += [found.text for found in model.findings_]
+    remarks += [found.text for found in model.findings_] + series_hint(job)
     facts["findings"] = [found._asdict() for found in model.findings_]
     return _result(model, job, added, top, remarks, **facts)
+
+
+def _refuse(options: dict[str, Any], why: str) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise InputError(f"--{given[0]} {why}.")
 
 
 def _open(

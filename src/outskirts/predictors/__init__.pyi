@@ -65,6 +65,14 @@ from ._profile import Profile as Profile
 from ._region import Region as Region
 from ._region import RegionUnion as RegionUnion
 from ._row_scorer import RowScorer as RowScorer
+from ._series.baseline import Baseline as Baseline
+from ._series.baseline import Scale as Scale
+from ._series.baseline import Season as Season
+from ._series.incidents import Narrator as Narrator
+from ._series.pace import Pace as Pace
+from ._series.scorer import SeriesScorer as SeriesScorer
+from ._series.views import View as View
+from ._series.views import Windows as Windows
 from ._shared import Encoding as Encoding
 from ._shared import NeighborIndex as NeighborIndex
 from ._shared import References as References

@@ -15,3 +15,4 @@ from ._page import Plot as Plot
 from ._page import Section as Section
 from ._page import render_page as render_page
 from ._scores import plot_scores as plot_scores
+from ._timeline import plot_timeline as plot_timeline

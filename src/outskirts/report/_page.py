@@ -22,6 +22,7 @@ class Plot:
     title: str
     figure: Figure
     caption: str = ""
+    wide: bool = False  # Whether it takes the whole width of the page.
 
     @property
     def address(self) -> str:

@@ -13,12 +13,14 @@ from outskirts._core.wording import listed
 from outskirts.predictors import ColumnSpec
 from outskirts.preprocessing.cells import MAGNITUDES, fold
 from outskirts.preprocessing.frame import Column, Frame
+from outskirts.preprocessing.timeline import Timeline
 from outskirts.tables._added import Added, HeldAdded, StoredAdded
 from outskirts.tables._cells import Cells
 from outskirts.tables._convert import Converter, Tally
 from outskirts.tables._names import distinct_names, find_names
 from outskirts.tables._options import ReadOptions
 from outskirts.tables._specs import infer_specs, marks_by_row, match_specs
+from outskirts.tables._times import read_timeline, time_columns
 
 _CHUNK_CELLS = 2**21
 _LEAST_CHUNK_ROWS = 2048
@@ -100,6 +102,12 @@ class Table(Frame):
         self._tallies = converter.tallies
         return converter.convert(slice(0, len(self)))
 
+    def peek(self, specs: Sequence[ColumnSpec], most: int) -> Frame:
+        """Convert the first rows, and leave the notes of the last pass as they are."""
+        converted, rows = self._converted, slice(0, min(most, len(self)))
+        frame, self._converted = self._converter(specs).convert(rows), converted
+        return frame
+
     def chunks(self, specs: Sequence[ColumnSpec]) -> Iterator[tuple[int, Frame]]:
         """Convert every row in bounded pieces, each with its first row's position."""
         converter = self._converter(specs)
@@ -107,6 +115,14 @@ class Table(Frame):
         step = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // max(8, len(specs)))
         for start in range(0, len(self), step):
             yield start, converter.convert(slice(start, min(start + step, len(self))))
+
+    def time_columns(self, wanted: Sequence[str]) -> list[str]:
+        """Name the time's columns. One of dates is joined by one of times, and the reverse."""
+        return time_columns(self, wanted)
+
+    def timeline(self, wanted: Sequence[str], date_order: str | None = None) -> Timeline:
+        """Read when each row happened, which is NaN for a row that does not say."""
+        return read_timeline(self, self.time_columns(wanted), date_order)
 
     def texts(self, rows: Indices, names: Sequence[str] | None = None) -> list[tuple[str, ...]]:
         """Give these rows' cells as the file holds them, in the order asked."""

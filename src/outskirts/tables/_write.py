@@ -135,7 +135,7 @@ def _write_text(selection: Selection, file: Path, separator: str) -> None:
     # DuckDB would rename empty and repeated names, so the header is written as a prefix.
     header = io.StringIO()
     csv.writer(header, delimiter=separator).writerow(map(name, selection.fields))
-    prefix, suffix = header.getvalue().removesuffix("\r\n") + "\n", "\n" * bool(selection.n_rows)
+    prefix, suffix = header.getvalue().removesuffix("\r\n") + "\n" * bool(selection.n_rows), "\n"
     settings = f"DELIMITER {literal(separator)}, PREFIX {literal(prefix)}, SUFFIX '{suffix}'"
     _copy(
         selection, list(map(cell, selection.fields)), file, f"FORMAT csv, HEADER false, {settings}"

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from outskirts.cli.command import ModelFile, command
+from outskirts.cli.commands.detect import Events
 from outskirts.cli.commands.images import Backbone, Device, Heatmaps
 
 
@@ -21,6 +22,7 @@ def apply(
         float | None,
         typer.Option(metavar="SHARE", help="Exit with status 1 if more rows are flagged."),
     ] = None,
+    events: Events = None,
     heatmaps: Heatmaps = None,
     backbone: Backbone = None,
     device: Device = None,

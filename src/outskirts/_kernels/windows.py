@@ -1,0 +1,60 @@
+"""Describe the windows and cycles of a series. NaN is a missing reading."""
+
+import numpy as np
+
+from outskirts._core.arrays import Floats, Indices
+from outskirts._core.kernel import kernel
+
+N_FEATURES = 5
+
+
+@kernel
+def describe_windows(series: Floats, starts: Indices, width: int, features: Floats) -> None:
+    """Give each window's mean, maximum, minimum, standard deviation and mean absolute step.
+
+    `series` has a row for each column, and `features` five columns for each. A window that lacks
+    half of its readings gets NaN.
+    """
+    for j in range(len(series)):
+        for i in range(len(starts)):
+            count, first, last = 0, 0.0, 0.0
+            total, squares, steps, high, low = 0.0, 0.0, 0.0, -np.inf, np.inf
+            for value in series[j, starts[i] : starts[i] + width]:
+                if value == value:
+                    if count == 0:
+                        first = last = value
+                    count += 1
+                    total += value - first
+                    squares += (value - first) ** 2
+                    steps += abs(value - last)
+                    high, low, last = max(high, value), min(low, value), value
+            k = N_FEATURES * j
+            if 2 * count <= width:
+                features[i, k : k + N_FEATURES] = np.nan
+                continue
+            features[i, k] = first + total / count
+            features[i, k + 1], features[i, k + 2] = high, low
+            features[i, k + 3] = np.sqrt(max(squares / count - (total / count) ** 2, 0.0))
+            features[i, k + 4] = steps / max(count - 1, 1)
+
+
+@kernel
+def median_of_other_cycles(grid: Floats, reach: int, medians: Floats) -> None:
+    """Give each cell the median of its column in the `2 * reach` nearest other rows."""
+    cycles, phases = grid.shape
+    ordered = np.empty(2 * reach + 1)
+    for cycle in range(cycles):
+        first = max(0, min(cycle - reach, cycles - 2 * reach - 1))
+        for phase in range(phases):
+            size = 0
+            for other in range(first, min(cycles, first + 2 * reach + 1)):
+                value = grid[other, phase]
+                if other != cycle and value == value:
+                    place = size
+                    while place and ordered[place - 1] > value:
+                        ordered[place] = ordered[place - 1]
+                        place -= 1
+                    ordered[place] = value
+                    size += 1
+            middle = (ordered[(size - 1) // 2] + ordered[size // 2]) / 2
+            medians[cycle, phase] = middle if size else np.nan

@@ -1,0 +1,1 @@
+from ._detector import SeriesDetector as SeriesDetector

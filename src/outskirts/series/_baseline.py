@@ -1,0 +1,151 @@
+"""Learn a series' scale, trend and seasons."""
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from outskirts._core.arrays import Floats, Indices
+from outskirts._core.sampling import some_rows
+from outskirts._kernels.windows import median_of_other_cycles
+from outskirts.predictors import Baseline, Scale, Season
+from outskirts.predictors._series.baseline import (
+    PERIODS,
+    Period,
+    Signals,
+    filled,
+    logarithms,
+    remainder,
+    slots,
+    slow_level,
+)
+from outskirts.preprocessing.timeline import Timeline
+
+_SAMPLED_ROWS = 8192
+_NOISE_GROWTH = 1.5  # From the lowest third of a trend to the highest, to take logarithms.
+_SKEWED, _NOISY = 1.3, 0.9
+_LOG_SHIFT = 0.5  # Of the mean.
+_TREND_LEAVES, _SEASON_LEAVES = 0.7, 0.9  # The most of the error that each may leave.
+_FEWEST_CYCLES, _FEWEST_PHASES, _MOST_PHASES, _NEAR_CYCLES = 2.9, 4, 2016, 7
+_SMOOTHED_SHARE = 24  # A profile from few cycles is averaged over this part of its period.
+_WANDERING, _DRIFT_MEMORY = 1.5, 64
+
+
+def fit_baseline(values: Floats, times: Timeline, step: float) -> tuple[Baseline, Signals]:
+    """Give the baseline for later rows, and these rows' signals, which each leave itself out."""
+    scale = _fit_scale(values, times.instants)
+    level = scale.apply(values, times.instants)
+    seasonal, seasons, cycle = np.zeros(level.shape), [], 1
+    for period, length in PERIODS.items() if times.dated else ():
+        if length / step < _FEWEST_PHASES - 0.5 or np.ptp(times.instants) < _FEWEST_CYCLES * length:
+            continue
+        if found := _fit_season(period, level - seasonal, times.clock, step):
+            season, explained, cycle = found
+            seasons.append(season)
+            seasonal += explained
+    rest = remainder(level, seasonal, cycle) if seasons else level
+    bounds = np.array(
+        [_bounds(x, bool(b)) for x, b in zip(level - seasonal, scale.slope, strict=True)]
+    )
+    baseline = Baseline(scale, tuple(seasons), cycle, bounds.T, _DRIFT_MEMORY)
+    return baseline, Signals(level, seasonal, rest)
+
+
+def centre_and_spread(points: Floats) -> tuple[Floats, Floats]:
+    """Scale each column by its middle 90%, or by its mean deviation where that is mostly flat."""
+    ordered = np.sort(np.ascontiguousarray(some_rows(points, _SAMPLED_ROWS).T))
+    known = np.maximum((ordered == ordered).sum(axis=1), 1)
+    places = np.rint(np.outer([0.05, 0.5, 0.95], known - 1)).astype(np.int64)
+    low, centre, high = np.nan_to_num(ordered[np.arange(len(ordered)), places])
+    deviation = np.nansum(abs(ordered - centre[:, None]), axis=1) / known
+    spread = np.maximum((high - low) / 3.3, deviation / 2)
+    flat = spread <= 1e-9 * abs(centre)  # Rounding errors are no variation.
+    return centre, np.where(flat, np.where(centre != 0, abs(centre) / 100, 1), spread)
+
+
+def _fit_scale(values: Floats, instants: Floats) -> Scale:
+    whole = np.array([filled(column) for column in values])
+    elapsed = instants - instants[0]
+    shifts = np.array([_log_shift(column, elapsed) for column in whole])
+    whole = logarithms(whole, shifts)
+    slopes = np.array([_slope(column, elapsed) for column in whole])
+    centre, spread = centre_and_spread((logarithms(values, shifts) - np.outer(slopes, elapsed)).T)
+    # An exact line leaves only rounding errors, which must not be magnified.
+    spread = np.maximum(spread, 1e-6 * abs(slopes) * elapsed[-1])
+    return Scale(shifts, float(instants[0]), slopes, centre, spread)
+
+
+def _log_shift(column: Floats, elapsed: Floats) -> float:
+    """Ask for logarithms for skewed noise, and where steps grow with a trend, as in sales."""
+    if column.min() < 0 or not column.any():
+        return np.nan
+    steps = abs(np.diff(column))
+    if slope := _slope(column, elapsed):
+        low, _, high = map(np.median, np.array_split(steps[:: int(np.sign(slope))], 3))
+        wanted = high > _NOISE_GROWTH * low > 0
+    else:
+        sample = some_rows(column, _SAMPLED_ROWS)
+        low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9])
+        # In pure noise, a reading is as far from the next as from one at any other time.
+        apart = abs(column - np.roll(column, int(0.38 * len(column))))
+        near, far = (np.minimum(x, high - low or np.inf).mean() for x in (steps, apart))
+        wanted = high - middle >= _SKEWED * (middle - low) and near > _NOISY * far
+    return _LOG_SHIFT * column.mean() if wanted else np.nan
+
+
+def _slope(column: Floats, elapsed: Floats) -> float:
+    """Give the slope through the medians of the first and last thirds, if it explains enough."""
+    column, elapsed = some_rows(column, _SAMPLED_ROWS), some_rows(elapsed, _SAMPLED_ROWS)
+    third = len(column) // 3
+    rise, run = (np.median(x[-third:]) - np.median(x[:third]) for x in (column, elapsed))
+    slope = rise / run if run else 0.0
+    before, after = (_error(x - np.median(x)) for x in (column, column - slope * elapsed))
+    return slope if after < _TREND_LEAVES * before else 0.0
+
+
+def _fit_season(
+    period: Period, level: Floats, clock: Floats, step: float
+) -> tuple[Season, Floats, int] | None:
+    """Give a season, what it explains of each row and its length in rows, if any column has it."""
+    phases = min(round(PERIODS[period] / step), 365 if period == "year" else _MOST_PHASES)
+    cycles, phase = np.divmod(slots(period, clock[0], phases, clock), phases)
+    cycles = np.cumsum(np.diff(cycles, prepend=cycles[0]) > 0)  # Empty cycles take no room.
+    count, cells = int(cycles[-1]) + 1, cycles * phases + phase
+    if count < 3 or count * phases > 16 * len(clock):
+        return None
+    cycle = int(np.median(np.bincount(cycles)))
+    profile, explained = np.zeros((len(level), phases)), np.zeros(level.shape)
+    for j, column in enumerate(level):
+        rest = column - slow_level(column, max(cycle, _FEWEST_PHASES))
+        usual = _usual_by_phase(rest, cells, count, phases)
+        smooth = uniform_filter1d(usual, phases // _SMOOTHED_SHARE | 1, mode="wrap")
+        errors = [_error(rest - grid.ravel()[cells]) for grid in (usual, smooth)]
+        if min(errors) < _SEASON_LEAVES * _error(rest):
+            grid = (usual, smooth)[np.argmin(errors)]
+            profile[j], explained[j] = grid[-1], grid.ravel()[cells]
+    season = Season(period, float(clock[0]), profile)
+    return (season, explained, max(cycle, _FEWEST_PHASES)) if explained.any() else None
+
+
+def _usual_by_phase(rest: Floats, cells: Indices, cycles: int, phases: int) -> Floats:
+    """Give each cycle's profile from the cycles near it, and a last row for the next cycle."""
+    known, size = ~np.isnan(rest), (cycles + 1) * phases
+    sums, counts = (np.bincount(cells[known], x, size) for x in (rest[known], None))
+    grid = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan).reshape(-1, phases)
+    usual = np.empty(grid.shape)
+    median_of_other_cycles(grid, _NEAR_CYCLES, usual)
+    return filled(usual.ravel()).reshape(grid.shape)
+
+
+def _bounds(column: Floats, trends: bool) -> Floats:
+    """Tell a wandering column by changes that keep growing with the time between readings."""
+    column = filled(column)
+    near, far = (
+        np.median(some_rows(abs(column[lag:] - column[:-lag]), _SAMPLED_ROWS))
+        for lag in (max(1, len(column) // 128), len(column) // 8)
+    )
+    if trends or far > _WANDERING * near:
+        return np.quantile(some_rows(column, _SAMPLED_ROWS), [0.35, 0.65])
+    return np.array([-np.inf, np.inf])
+
+
+def _error(residuals: Floats) -> float:
+    return float(np.nansum(abs(residuals)))

@@ -1,0 +1,104 @@
+"""Learn the views of a series, and how far their scores may rise."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from outskirts._core.arrays import Floats, Indices
+from outskirts._core.sampling import some_rows, spread_sample
+from outskirts.neighbors import References
+from outskirts.predictors import View, Windows
+from outskirts.predictors._series.baseline import Signals, filled
+from outskirts.predictors._series.views import standardised
+from outskirts.series._baseline import centre_and_spread
+
+_WIDTHS, _RELATION_WIDTHS = (4, 16, 64, 256), (4, 16)
+_FEWEST_WINDOWS = 16  # End to end, for a width to be used.
+_REFERENCES, _NEIGHBORS = 512, 5
+_SHAPE_REFERENCES, _SHAPE_NEIGHBORS = 4096, 2
+_SHAPE_WIDTH, _NARROWEST_SHAPE, _WIDEST_SHAPE, _STRONG_CORRELATION = 64, 16, 400, 0.3
+_CROWD = 32  # At one width, this part of the references must be near, so repeats cannot hide.
+# The share of the series, on each side, in which a window has no neighbour. Faults of several
+# columns together last longer.
+_NEARBY, _NEARBY_TOGETHER = 0.05, 0.2
+_BLOCKS, _FLOOR = 16, 0.1
+_SAMPLED_ROWS, _RIDGE, _WILD = 16_384, 1e-3, 4.0
+_SPARSE = 0.5
+
+
+def choose_windows(signals: Signals, seasonal: bool) -> Iterator[Windows]:
+    columns, size = signals.level.shape
+    for width in _WIDTHS:
+        if width == _WIDTHS[0] or width * _FEWEST_WINDOWS <= size:
+            yield Windows("level", width)
+            if seasonal and width < _WIDTHS[-1]:
+                yield Windows("remainder", width)
+            if columns > 1 and width in _RELATION_WIDTHS:
+                yield from (Windows("relation", width, j) for j in range(columns))
+    if columns == 1 and (width := _beat(signals.level[0])) * _FEWEST_WINDOWS <= 2 * size:
+        yield Windows("shape", width)
+
+
+def fit_view(
+    windows: Windows, signals: Signals, relations: Floats, gaps: Indices
+) -> tuple[View, Floats]:
+    """Give a view, and its surprise at each window when those near it in time are left out."""
+    size, shapes = signals.level.shape[1], windows.source == "shape"
+    starts = windows.starts(size, gaps)
+    features = windows.features(signals, relations, starts)
+    centre, spread = centre_and_spread(features)
+    if shapes:
+        centre, spread = np.zeros_like(centre), np.ones_like(spread)
+    damped = len(signals.level) > 1 and windows.source != "relation"
+    if damped:  # The rows that have a sparse column would all stand out.
+        spread[np.isnan(features).mean(axis=0) > _SPARSE] = np.finfo(np.float64).max
+    chosen = spread_sample(
+        size - windows.width + 1, _SHAPE_REFERENCES if shapes else _REFERENCES, 0
+    )
+    examples = windows.features(signals, relations, chosen)
+    references = References(standardised(examples, centre, spread, damped))
+    far = damped and windows.width > _WIDTHS[0]
+    reach = max(windows.width, int((_NEARBY_TOGETHER if far else _NEARBY) * size))
+    hidden = np.searchsorted(chosen, starts[:, None] + [1 - reach, reach])
+    k = _SHAPE_NEIGHBORS if shapes else _NEIGHBORS
+    if windows.width == _WIDTHS[1] and not shapes:
+        k = max(k, len(chosen) // _CROWD)
+    k = min(k, len(chosen) - int(np.diff(hidden).max()))
+    distances = references.mean_distance(standardised(features, centre, spread, damped), k, hidden)
+    usual, high = np.quantile(some_rows(distances, _SAMPLED_ROWS), [0.5, 0.9])
+    unit = np.sqrt((max(peak(distances), high) - usual) * (high - usual))
+    unit = max(unit + _FLOOR * distances.mean(), 1e-3)
+    view = View(windows, centre, spread, damped, references, k, float(usual), float(unit))
+    return view, view.calibrated(distances, starts, size)
+
+
+def fit_relations(remainder: Floats) -> Floats:
+    """Give the matrix that turns each column into what the others leave unexplained of it."""
+    sample = some_rows(remainder.T, _SAMPLED_ROWS)
+    usable = np.isnan(sample).mean(axis=0) < 0.1  # The others would leave rows without an answer.
+    centre, spread = centre_and_spread(sample)
+    sample = np.clip(np.nan_to_num((sample - centre) / spread), -_WILD, _WILD)[:, usable]
+    relations = np.eye(len(remainder))
+    if usable.sum() > 1:
+        ridge = _RIDGE + (usable.sum() / len(sample)) ** 2
+        precision = np.linalg.inv(np.cov(sample.T) + ridge * np.eye(usable.sum()))
+        weights = precision / np.diag(precision)[:, None]
+        relations[np.ix_(usable, usable)] = weights * np.outer(spread[usable], 1 / spread[usable])
+    return relations
+
+
+def peak(scores: Floats) -> float:
+    """Give the median of the maxima in equal blocks, which a few incidents do not move."""
+    blocks = min(_BLOCKS, len(scores))
+    return float(np.median(np.maximum.reduceat(scores, np.arange(blocks) * len(scores) // blocks)))
+
+
+def _beat(column: Floats) -> int:
+    """Give the lag of the first strong peak of the autocorrelation."""
+    column = np.clip(filled(column[:_SAMPLED_ROWS]), -_WILD, _WILD)
+    spectrum = np.fft.rfft(column - column.mean(), 2 * _SAMPLED_ROWS)
+    sums = np.fft.irfft(abs(spectrum) ** 2)[: min(_WIDEST_SHAPE, len(column) // 2) + 2]
+    rise = (sums - np.minimum.accumulate(sums))[1:-1]
+    peaks = (sums[1:-1] > sums[:-2]) & (sums[1:-1] >= sums[2:])
+    strong = peaks & (np.minimum(rise, sums[1:-1]) > _STRONG_CORRELATION * sums[0])
+    return max(_NARROWEST_SHAPE, int(strong.argmax()) + 1) if strong.any() else _SHAPE_WIDTH
