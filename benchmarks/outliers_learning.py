@@ -35,7 +35,8 @@ def ranking(truth: np.ndarray, scores: np.ndarray) -> list[float]:
 def known_good(folder: Path) -> None:
     results = []
     for table, truth in load_sets(folder):
-        for seed in SEEDS:
+        splits = []
+        for seed in range(3 if len(table) > 1000 else 12):  # One flag moves a small set's share.
             normal = np.random.default_rng(seed).permutation(np.flatnonzero(~truth))
             good = np.isin(np.arange(len(table)), normal[: len(normal) // 2])
             model, scaler = (
@@ -46,8 +47,9 @@ def known_good(folder: Path) -> None:
             peer = NearestNeighbors().fit(scaler.transform(table[good]))
             distances = peer.kneighbors(scaler.transform(table[~good]))[0][:, -1]
             alarms = (margins[~rest] < 0).mean()
-            results.append([*ranking(rest, -margins), *ranking(rest, distances), alarms])
-    by_set = np.reshape(results, (-1, len(SEEDS), 5)).mean(axis=1)
+            splits.append([*ranking(rest, -margins), *ranking(rest, distances), alarms])
+        results.append(np.mean(splits, axis=0))
+    by_set = np.array(results)
     means = [f"{mean:.3f}" for mean in by_set.mean(axis=0)]
     alarms = f"{by_set[:, -1].mean():.1%}; {by_set[:, -1].max():.1%}"
     lines = [["`novelty=True`", *means[:2], alarms], ["kNN on z-scores", *means[2:4], ""]]

@@ -180,7 +180,7 @@ def answer_in_turn(
     model: Any, table: np.ndarray, truth: np.ndarray, count: int, wrong: float = 0.0
 ) -> np.ndarray:
     """Answer for the highest row that has no answer, `count` times, and mark those rows."""
-    rng, seen = np.random.default_rng(0), np.zeros(len(table), bool)
+    rng, seen = np.random.default_rng(table.shape), np.zeros(len(table), bool)
     for _ in range(count):
         row = np.where(seen, -np.inf, model.outlier_scores_).argmax()
         seen[row] = True

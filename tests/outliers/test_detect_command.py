@@ -165,6 +165,7 @@ def test_the_output_can_be_marked_in_a_spreadsheet_and_run_again(words, ending, 
     if ending == "csv":
         sheet.to_csv("marked.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
     else:
+        sheet = sheet.rename(columns={"outlier_score": "Outlier score", "p_value": "P value"})
         sheet.to_excel("marked.xlsx", index=False)
     arguments = "--labels", "checked", "-o", "again.parquet", "--save", "model", "--json", *normal
     facts = run("detect", f"marked.{ending}", *arguments)

@@ -54,6 +54,14 @@ def test_about_one_new_good_row_in_a_hundred_is_flagged(kind, size):
     assert 0.002 * (size > 99) <= np.mean(shares) <= (0.025 if size > 99 else 0.04)
 
 
+def test_the_rate_holds_where_many_switches_were_never_on():
+    rng = np.random.default_rng(0)
+    table = 1.0 * (rng.random((3300, 400)) < 0.004)
+    assert (
+        Detector(novelty=True, look_for="rare").fit(table[:300]).predict(table[300:]) < 0
+    ).mean() < 0.03
+
+
 def test_p_values_of_good_rows_are_uniform():
     found = Detector(novelty=True).fit(trips()).p_values(trips(seed=1))
     assert_allclose(

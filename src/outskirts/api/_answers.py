@@ -17,17 +17,16 @@ from outskirts.tables import Added, Table
 _WORDS = dict.fromkeys(["yes", "y", "true", "1"], 1.0) | dict.fromkeys(
     ["no", "n", "false", "0"], 0.0
 )
-_ADDED = re.compile(r"(outlier_score|is_outlier|outlier_reason|outlier_kind|p_value)(_\d+)?")
+_ADDED = re.compile(r"(outlierscore|isoutlier|outlierreason|outlierkind|pvalue)\d*")
 _COMPARED_ROWS, _SUGGESTED_ROWS, _SEARCHED_ROWS = 100_000, 5, 20_000
 
 
 def added_earlier(table: Table) -> list[str]:
     """Name the columns that `detect` added, if this table was once its output."""
-    found = [name for name in table.names if _ADDED.fullmatch(name)]
-    if not any(name.startswith(("outlier_score", "outlier_reason")) for name in found):
-        return []
-    first = min(i for i, name in enumerate(found) if name.startswith("outlier_"))
-    return [name for i, name in enumerate(found) if i >= first or not name.startswith("p_value")]
+    found = {name: _ADDED.fullmatch(re.sub(r"[\W_]", "", name.casefold())) for name in table.names}
+    stems = {match[1] for match in found.values() if match}
+    is_output = bool(stems & {"outlierscore", "outlierreason"})
+    return [name for name, match in found.items() if match and is_output]
 
 
 @dataclass(frozen=True)

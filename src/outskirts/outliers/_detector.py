@@ -35,7 +35,7 @@ from outskirts.preprocessing import Encoding, as_frame, as_text, validate_table
 _CLEAN_SHARE, _GROSS = 0.01, 1.7  # Clean tables have fewer rows above 1, and none above this.
 
 
-_CALIBRATED_ROWS = 100_000
+_CALIBRATED_ROWS, _FLATTERED_ROWS = 100_000, 50
 
 
 class Detector(OutlierDetector, TableModel):
@@ -263,7 +263,8 @@ class Detector(OutlierDetector, TableModel):
         chance = _CLEAN_SHARE * len(scores)
         gross = 1.0 if (scores > 1).sum() > chance + 2 * chance**0.5 else _GROSS
         normal = scores[scores <= max(gross, np.median(scores))]
-        return alarm_threshold(normal, self.false_alarm_rate)
+        # The scaling and the tails did see every row, which flatters a small table's scores.
+        return alarm_threshold(normal, self.false_alarm_rate / (1 + _FLATTERED_ROWS / len(scores)))
 
     def _with_cut(self, scorer: AnsweredScorer, training: Seen, scores: Floats) -> AnsweredScorer:
         """Keep to a share or a rate that was asked for, now that the scores have moved."""

@@ -33,10 +33,7 @@ def fit_space(sample: Sample, knee: float = 2.0, *, standardised: bool = False) 
     if standardised:
         embedding = embedding.standardised(sample.rows)
     features = embedding.transform(sample.rows)
-    # A number with two values is a switch, and counts no more than a change of level does.
-    low, high = np.fmin.reduce(features), np.fmax.reduce(features)
-    is_switch = ~((features > low) & (features < high)).any(axis=0) & (high - low > _LEVEL_GAP)
-    gain = _LEVEL_GAP / np.where(is_switch, high - low, _LEVEL_GAP)
+    gain = _switch_gains(embedding, sample.rows, features)
     embedding, features = replace(embedding, gain=embedding.gain * gain), features * gain
     effects, within = _fit_effects(sample, features) if layout.n_by else ((), np.ones(len(gain)))
     within[embedding.levels >= 0] = 1
@@ -44,6 +41,20 @@ def fit_space(sample: Sample, knee: float = 2.0, *, standardised: bool = False) 
     imputer = Imputer.fit(points)
     donors = References(imputer.fill(points[:_DONORS].copy()), manhattan=True)
     return RowSpace(embedding, imputer, donors, effects, within)
+
+
+def _switch_gains(embedding: Embedding, rows: Floats, features: Floats) -> Floats:
+    """A number with two values is a switch, and counts no more than a change of level does.
+
+    Among switches, a constant is taken for one that has not yet been on.
+    """
+    low, high = np.fmin.reduce(features), np.fmax.reduce(features)
+    steps = np.where(((features > low) & (features < high)).any(axis=0), 0, high - low)
+    if (is_switch := (steps > 0) & (embedding.levels < 0)).any():
+        ends = np.array([np.fmin.reduce(rows), np.fmax.reduce(rows)])
+        step = np.median(np.diff(ends[:, embedding.columns[is_switch]], axis=0))
+        steps = np.where(low == high, embedding.transform(ends[:1] + step)[0] - low, steps)
+    return _LEVEL_GAP / np.fmax(steps, _LEVEL_GAP)
 
 
 def _fit_effects(sample: Sample, features: Floats) -> tuple[tuple[GroupEffects, ...], Floats]:
