@@ -212,8 +212,8 @@ def grow_tree(
     prices: Floats,
     style: Style,
     seed: int,
-) -> tuple[Indices32, Floats, Bytes, Floats32, Floats]:
-    """Grow a tree to purity. Give its links, cuts, subsets, leaf shares and each split's gain.
+) -> tuple[Indices32, Floats, Bytes, Floats32, Floats32, Floats]:
+    """Grow a tree to purity. Give its links, cuts, subsets, leaf shares and weights, and gains.
 
     `rows` come class by class, divided at `bounds`, and each has a weight above 0. A node tries a
     run of the columns in `pool`. A gain is divided by its column's entry in `prices`, if there
@@ -234,6 +234,7 @@ def grow_tree(
     )
     links, cuts, gains = np.empty((most, 4), np.int32), np.empty(most), np.empty(most)
     subsets, shares = np.empty((most, 32), np.uint8), np.empty((most, classes), np.float32)
+    leaf_weights = np.empty(most, np.float32)
     parents, paid_at = np.empty(most, np.int64), np.full(len(prices), -1)
     subset, goes_right = np.empty(32, np.uint8), np.empty(256, np.uint8)
     # The smaller child is grown first, so the stack is no deeper than log2 of the rows.
@@ -289,6 +290,7 @@ def grow_tree(
         if column < 0:
             for k in range(classes):
                 shares[leaves, k] = priors[top, k]
+            leaf_weights[leaves] = total
             leaves, top = leaves + 1, top - 1
             continue
         if rule == FIRST_SUBSET:
@@ -328,5 +330,6 @@ def grow_tree(
         cuts[:splits].copy(),
         subsets[:n_subsets].copy(),
         shares[:leaves].copy(),
+        leaf_weights[:leaves].copy(),
         gains[:splits].copy(),
     )

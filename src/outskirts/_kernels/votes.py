@@ -131,3 +131,50 @@ def permutation_drops(
                 value = matrix[donors[i] if column == permuted else row, column]
                 node = _child(links, cuts, subsets, u32(node), value)
             drops[permuted] += worth[i] * (was_right - int(votes[~node] == labels[row]))
+
+
+@kernel
+def node_shares(links: Indices32, shares: Floats32, weights: Floats32) -> Floats:
+    """Give every node the weighted mean of the leaves below it.
+
+    Splits come first and leaves last, in reverse, so that a child's link indexes its row.
+    """
+    size, classes = len(links) + len(shares), shares.shape[1]
+    values, masses = np.empty((size, classes)), np.empty(size)
+    for leaf in range(len(shares)):
+        masses[size - 1 - leaf] = weights[leaf] + 1e-30
+        for k in range(classes):
+            values[size - 1 - leaf, k] = shares[leaf, k]
+    for node in range(len(links) - 1, -1, -1):
+        left, right = links[node, 2], links[node, 3]
+        masses[node] = min(masses[left] + masses[right], 1e300)
+        lean = masses[right] / (masses[left] + masses[right])
+        for k in range(classes):
+            values[node, k] = (1 - lean) * values[left, k] + lean * values[right, k]
+    return values
+
+
+@kernel
+def add_path_changes(
+    matrix: Floats,
+    rows: Indices,
+    roots: Indices32,
+    links: Indices32,
+    cuts: Floats,
+    subsets: Bytes,
+    values: Floats,
+    changes: Floats,
+) -> None:
+    """Credit each split's column with the change in `values` from the split to the row's child.
+
+    `values` come from `node_shares`, and `changes` is by row, column and class.
+    """
+    for root in roots:
+        for i in range(len(rows)):
+            node = int(root)
+            while node >= 0:
+                column = links[node, 0]
+                child = _child(links, cuts, subsets, u32(node), matrix[rows[i], column])
+                for k in range(values.shape[1]):
+                    changes[i, column, k] += values[child, k] - values[node, k]
+                node = child

@@ -7,30 +7,35 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
 from outskirts._core import progress
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
 from outskirts.api._evaluation import Evaluation
-from outskirts.api._labelled import Labelled, Target, prepare, rarest
+from outskirts.api._labelled import Labelled, prepare, rarest, reserved
 from outskirts.api._options import File, Options, chosen
 from outskirts.api._result import Detail, Result, counted, listed, page
 from outskirts.api._table_run import TableRun
-from outskirts.imbalance import IEFS, CostSensitiveForest, stratified_folds
+from outskirts.api._target import Target
+from outskirts.api._timeline import find_timeline
+from outskirts.api._validation import Validation, answers, positive_reasons, validate
+from outskirts.imbalance import IEFS, CostSensitiveForest
 from outskirts.preprocessing import as_text
 from outskirts.preprocessing.frame import Frame
 from outskirts.tables import Added, TableOutput, read_table
 
 METHODS = {"forest": CostSensitiveForest, "iefs": IEFS}
 
-_FOLDS, _JUDGED_CELLS, _NAMED_COLUMNS = 5, 20_000_000, 5
+_JUDGED_CELLS, _NAMED_COLUMNS = 20_000_000, 5
 
 
 def classify(
     data: Any,
     *,
     target: str,
+    group: str | None = None,
+    time: str | None = None,
     method: str = "forest",
     trees: int | None = None,
     miss_cost: float | None = None,
@@ -41,7 +46,8 @@ def classify(
 ) -> Result:
     """Learn to find a rare class, and say how well that works.
 
-    The figures come from cross-validation. A very long table is sampled, keeping its rare rows.
+    The figures come from cross-validation, or from the latest rows if those do clearly worse. A
+    very long table is sampled, keeping its rare rows.
 
     Parameters
     ----------
@@ -49,6 +55,11 @@ def classify(
         The table. Text in it is read as in a file.
     target : str
         The column that holds the classes.
+    group : str, optional
+        The column, such as a patient, whose rows are held out together, or "none". By default
+        one is looked for.
+    time : str, optional
+        The column that says which rows are the latest, or "none". By default one is looked for.
     method : {"forest", "iefs"}, default="forest"
         The classifier.
     trees : int, optional
@@ -67,7 +78,8 @@ def classify(
     Returns
     -------
     Result
-        Its rows gain `prediction` and `probability`, each from a model that had not seen the row.
+        Its rows gain `prediction`, `probability` and `prediction_reason`, each from a model that
+        had not seen the row.
 
     Examples
     --------
@@ -86,9 +98,9 @@ def classify(
         raise InputError("--budget needs --test-costs, a file that says what each column costs.")
     inputs = [Path(test_costs)] if test_costs and not isinstance(test_costs, Mapping) else []
     shared = Options.of("classify", options)
-    job = TableRun.open(data, shared, reserved=[target], other_inputs=inputs)
+    job = TableRun.open(data, shared, reserved=reserved(target, group, time), other_inputs=inputs)
     costs = _read_costs(test_costs, job) if test_costs else {}
-    training = prepare(job, target, keep_leaks=keep_leaks, trusted=costs)
+    training = prepare(job, target, keep_leaks=keep_leaks, group=group, trusted=costs)
     data = training.data
     model = estimator(
         misclassification_cost=miss_cost, random_state=shared.seed, n_jobs=shared.jobs
@@ -97,16 +109,18 @@ def classify(
         model.set_params(n_estimators=trees)
     if test_costs:
         model.set_params(test_costs=[costs.get(name, 0.0) for name in job.names], budget=budget)
-    evaluation = _cross_validate(model, data, shared.seed)
+    validation = validate(model, training, find_timeline(job.table, data, time), shared.seed)
+    evaluation = validation.leading
     progress.step("Learning from all the rows")
-    model.fit(data.frame, data.names, sample_weight=data.weights)
-    labeller = Labeller(model, data.classes, data.classes[data.rarest], data.rows, evaluation)
+    model.fit(data.frame, data.names, sample_weight=data.weights, groups=validation.groups)
+    labeller = Labeller(model, data.classes, data.classes[data.rarest], data.rows, validation)
     added = job.annotate(labeller)
     job.with_card(model, target=data.target, classes=tuple(data.classes), rare=labeller.rare_name)
     lines, facts = _describe(model, job, labeller, costs)
-    finding = f"In cross-validation, found {evaluation.sentence(data.target)}."
-    facts |= training.facts | evaluation.facts | {"method": method}
-    details = [*evaluation.details(), *training.remarks, *lines]
+    finding = f"{validation.setting}, found {evaluation.sentence(data.target)}."
+    facts |= training.facts | evaluation.facts | evaluation.headline | validation.facts
+    facts["method"] = method
+    details = [*evaluation.details(), *validation.remarks, *training.remarks, *lines]
     return _result(job, finding, details, facts, added, labeller, evaluation)
 
 
@@ -122,7 +136,7 @@ def apply_model(model: Any, job: TableRun) -> Result:
     smallest = as_text(model.classes_[rarest(model.class_shares_)])
     labeller = Labeller(model, classes, card.rare or smallest)
     target = _target_in(job, card.target, classes)
-    evaluation = _judge(labeller, target) if target else None
+    evaluation = _judge(job, labeller, target) if target else None
     added = job.annotate(labeller)
     counts = {str(name): count for name, count in added.counts("prediction").items()}
     found, total = counts.get(labeller.rare_name, 0), len(job.table)
@@ -133,36 +147,36 @@ def apply_model(model: Any, job: TableRun) -> Result:
     details: list[Detail] = []
     facts = {"positive": labeller.rare_name, "predicted": counts}
     if target and evaluation:
-        details = [f"That finds {evaluation.sentence(target.spec.name)}.", *evaluation.details()]
+        details = [f"That finds {evaluation.sentence(target.name)}.", *evaluation.details()]
         if evaluation.weights.max() > 1:
             details.append(f"These figures come from a sample of {len(evaluation.labels):,} rows.")
-        facts |= evaluation.facts
+        facts |= evaluation.facts | evaluation.headline
     return _result(job, finding, details, facts, added, labeller, evaluation)
 
 
 @dataclass(frozen=True)
 class Labeller:
-    """Gives a piece of a file its added columns. The rows in `known` keep their `evaluation`."""
+    """Gives a piece of a file its added columns. The rows in `known` keep their `validation`."""
 
     model: Any
     classes: list[str]
     rare_name: str
     known: Indices | None = None
-    evaluation: Evaluation | None = None
+    validation: Validation | None = None
 
     def __call__(self, start: int, chunk: Frame) -> dict[str, NDArray]:
         probabilities = np.empty((len(chunk), len(self.classes)))
         predicted, new = np.empty(len(chunk), np.int64), np.ones(len(chunk), bool)
-        if self.known is not None and self.evaluation:
+        reasons = np.empty(len(chunk), dtype=object)
+        if self.known is not None and self.validation:
             some = slice(*np.searchsorted(self.known, [start, start + len(chunk)]))
-            rows = self.known[some] - start
-            probabilities[rows], predicted[rows] = (
-                self.evaluation.probabilities[some],
-                self.evaluation.predicted[some],
-            )
-            new[rows] = False
+            rows, folds = self.known[some] - start, self.validation.folds
+            probabilities[rows], predicted[rows] = folds.probabilities[some], folds.predicted[some]
+            reasons[rows], new[rows] = self.validation.reasons[some], False
         if new.any():
-            probabilities[new], predicted[new] = _answers(self.model, chunk.take(new), self.classes)
+            asked = self.model, chunk.take(new), self.classes
+            probabilities[new], predicted[new] = answers(*asked)
+            reasons[new] = positive_reasons(*asked, self.rare, predicted[new])
         shown = self.rare if len(self.classes) == 2 else predicted
         whole = all(name.removeprefix("-").isdecimal() and len(name) < 18 for name in self.classes)
         as_numbers = whole and [str(int(name)) for name in self.classes] == self.classes
@@ -170,7 +184,13 @@ class Labeller:
         return {
             "prediction": names[predicted],
             "probability": probabilities[range(len(chunk)), shown],
+            "prediction_reason": reasons,
         }
+
+    @property
+    def importances(self) -> Floats:
+        """Each column's share of the evidence on held-out rows, or else of the trees' gain."""
+        return self.validation.importances if self.validation else self.model.feature_importances_
 
     @property
     def rare(self) -> int:
@@ -192,47 +212,22 @@ class Labeller:
         return float(costs[rare] / np.delete(costs, rare).min())
 
 
-def _answers(model: Any, frame: Frame, classes: list[str]) -> tuple[Floats, Indices]:
-    """Give the probabilities in the order of `classes`, and the position of each prediction."""
-    found = model.predict_proba(frame)
-    places = np.array([classes.index(as_text(name)) for name in model.classes_])
-    probabilities = np.zeros((len(frame), len(classes)))
-    probabilities[:, places] = found
-    return probabilities, places[np.searchsorted(model.classes_, model.decide(found))]
-
-
-def _cross_validate(model: Any, data: Labelled, seed: int) -> Evaluation:
-    folds = stratified_folds(data.labels, _FOLDS, np.random.default_rng(seed))
-    probabilities, predicted = (
-        np.empty((len(folds), len(data.classes))),
-        np.empty(len(folds), np.int64),
-    )
-    for fold in np.unique(folds):
-        progress.step(f"Cross-validating: fold {fold + 1} of {_FOLDS}")
-        test, train = folds == fold, folds != fold
-        fitted = clone(model).fit(data.frame.take(train), data.names[train], data.weights[train])
-        probabilities[test], predicted[test] = _answers(fitted, data.frame.take(test), data.classes)
-    return Evaluation(
-        data.classes, data.rarest, data.labels, data.weights, probabilities, predicted
-    )
-
-
 def _target_in(job: TableRun, name: str | None, classes: list[str]) -> Target | None:
     try:
-        return Target.find(job, name, classes) if name and len(job.table) > 1 else None
+        return Target.find(job.table, name, classes) if name and len(job.table) > 1 else None
     except InputError:
         return None  # New rows seldom come with their labels.
 
 
-def _judge(labeller: Labeller, target: Target) -> Evaluation | None:
-    counts = target.count(among=labeller.classes)
+def _judge(job: TableRun, labeller: Labeller, target: Target) -> Evaluation | None:
+    counts = target.counts
     known = {name: counts[name] for name in labeller.classes if name in counts}
     if not known:
         return None
-    data = target.sample(known, _JUDGED_CELLS // max(20, len(target.job.specs)))
+    data = Labelled.sample(job, target, known, _JUDGED_CELLS // max(20, len(job.specs)))
     labels = np.array([labeller.classes.index(name) for name in known])[data.labels]
-    answers = _answers(labeller.model, data.frame, labeller.classes)
-    return Evaluation(labeller.classes, labeller.rare, labels, data.weights, *answers)
+    found = answers(labeller.model, data.frame, labeller.classes)
+    return Evaluation(labeller.classes, labeller.rare, labels, data.weights, *found)
 
 
 def _result(
@@ -275,7 +270,7 @@ def _describe(
     model: Any, job: TableRun, labeller: Labeller, costs: dict[str, float]
 ) -> tuple[list[str], dict[str, Any]]:
     """Say how the final model decides, what it relies on, and what it costs."""
-    lines, importances = [], model.feature_importances_
+    lines, importances = [], labeller.importances
     if labeller.threshold is not None:
         why = "" if model.misclassification_cost else ", which gives both classes equal weight"
         lines.append(
@@ -285,7 +280,7 @@ def _describe(
         )
     order = [j for j in np.argsort(-importances, kind="stable") if importances[j] > 0]
     if order:
-        lines.append(f"Most used: {listed(job.names[j] for j in order[:_NAMED_COLUMNS])}.")
+        lines.append(f"Most telling: {listed(job.names[j] for j in order[:_NAMED_COLUMNS])}.")
     facts: dict[str, Any] = {
         "positive": labeller.rare_name,
         "threshold": labeller.threshold,

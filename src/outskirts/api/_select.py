@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from outskirts._core import progress
-from outskirts.api._labelled import prepare
+from outskirts.api._labelled import prepare, reserved
 from outskirts.api._options import Options, chosen
 from outskirts.api._result import Excerpt, Result, counted, page
 from outskirts.api._table_run import TableRun
@@ -21,6 +21,7 @@ def select(
     data: Any,
     *,
     target: str,
+    group: str | None = None,
     method: str = "brfvs",
     keep: int | None = None,
     keep_leaks: bool = False,
@@ -34,6 +35,8 @@ def select(
         The table. Text in it is read as in a file.
     target : str
         The column that holds the classes.
+    group : str, optional
+        The column whose rows are held out together, or "none". By default one is looked for.
     method : {"brfvs", "efsbs", "pree"}, default="brfvs"
         How columns are ranked.
     keep : int, optional
@@ -58,11 +61,11 @@ def select(
     ['wear']
     """
     estimator = chosen(METHODS, method)
-    job = TableRun.open(data, Options.of("select", options), reserved=[target])
-    training = prepare(job, target, keep_leaks=keep_leaks)
+    job = TableRun.open(data, Options.of("select", options), reserved=reserved(target, group))
+    training = prepare(job, target, keep_leaks=keep_leaks, group=group)
     progress.step("Ranking the columns")
     model = estimator(keep, random_state=job.options.seed, n_jobs=job.options.jobs)
-    model.fit(training.data.frame, training.data.names)
+    model.fit(training.data.frame, training.data.names, groups=training.groups)
     order = np.argsort(model.ranking_)
     ranked = {
         "column": np.array(job.names, dtype=object)[order],

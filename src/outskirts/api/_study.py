@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from outskirts.api._labelled import prepare
+from outskirts.api._labelled import prepare, reserved
 from outskirts.api._options import Options
 from outskirts.api._outputs import check_outputs
 from outskirts.api._result import Detail, Excerpt, Result, counted, page
@@ -22,6 +22,7 @@ def study(
     data: Any,
     *,
     target: str,
+    group: str | None = None,
     keep: int | None = None,
     repeats: int = 1,
     keep_leaks: bool = False,
@@ -37,6 +38,8 @@ def study(
         One path, frame, dict of columns or list of dicts for each data set.
     target : str
         The column that holds the classes.
+    group : str, optional
+        The column whose rows are held out together, or "none". By default one is looked for.
     keep : int, optional
         How many columns to select.
     repeats : int, default=1
@@ -63,14 +66,15 @@ def study(
     shared, tables = Options.of("study", options), _named(data)
     inputs = [part for table in tables.values() for part in input_paths(table)]
     check_outputs(shared, inputs)
-    sets, accounts = {}, {}
+    sets, groups, accounts = {}, {}, {}
     for name, table in tables.items():
-        job = TableRun.open(table, shared, reserved=[target])
-        training = prepare(job, target, keep_leaks=keep_leaks, effort=_EFFORT)
-        sets[name] = training.data.frame, training.data.names
+        job = TableRun.open(table, shared, reserved=reserved(target, group))
+        training = prepare(job, target, keep_leaks=keep_leaks, group=group, effort=_EFFORT)
+        sets[name], groups[name] = (training.data.frame, training.data.names), training.groups
         accounts[name] = job.result("", training.remarks, training.facts)
     study = order_study(
         sets,
+        groups=groups,
         n_features_to_select=keep,
         repeats=repeats,
         random_state=shared.seed,

@@ -1,4 +1,5 @@
 from ._forest import CostSensitiveForest as CostSensitiveForest
+from ._groups import row_groups as row_groups
 from ._iefs import IEFS as IEFS
 from ._leaks import Leak as Leak
 from ._leaks import find_leaks as find_leaks

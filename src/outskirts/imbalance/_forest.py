@@ -14,7 +14,6 @@ from outskirts._kernels.trees import Style
 from outskirts.imbalance._classifier import RareClassifier
 from outskirts.imbalance._costs import column_costs, is_amount, knapsack, miss_costs, within
 from outskirts.imbalance._ridge import MEMBERS, fit_smooth_models
-from outskirts.imbalance._sampling import stratified_folds
 from outskirts.imbalance._trees import FOLDS, Bag, Training, candidate_count
 from outskirts.predictors import DecisionTrees, SmoothModels
 
@@ -62,6 +61,8 @@ class CostSensitiveForest(RareClassifier):
         The factors by which probabilities are multiplied before the largest is taken.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the trees' entropy gain.
+    baseline_ : float or ndarray of shape (n_classes,)
+        The log odds to which `explain` adds each column's contribution.
     member_shares_ : dict
         How much of the answer comes from the trees, and from each smooth model.
     used_columns_ : ndarray of bool of shape (n_features,)
@@ -108,16 +109,20 @@ class CostSensitiveForest(RareClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees, then calibrate them and choose the threshold on rows they did not see."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Grow the trees, then calibrate them and choose the threshold on rows they did not see.
+
+        `groups` says whom or what each row is about, such as a patient. The rows of a group are
+        left out together, and so are copies of a row.
+        """
         require_count("n_estimators", self.n_estimators, least=FOLDS)
-        data = self._training(X, y, sample_weight)
+        data = self._training(X, y, sample_weight, groups)
         rng = np.random.default_rng(draw_seed(self.random_state))
         costs = miss_costs(self.misclassification_cost, self.classes_, data.class_totals)
         test_costs = column_costs(self.test_costs, self.encoding_.names)
         weights = data.weights * np.sqrt(costs)[data.labels]
         weights /= min(weights[rows].mean() for rows in data.by_class)
-        folds = stratified_folds(data.labels, FOLDS, rng)
+        folds = data.folds(FOLDS, rng)
         bags = [data.bag(weights * (folds != fold)) for fold in range(FOLDS)]
         allowed = self._affordable(bags, folds, test_costs, rng)
         rows, kept_share = data.sample(_calibration_size(len(allowed)), rng)
@@ -226,6 +231,10 @@ class CostSensitiveForest(RareClassifier):
     def _scores(self, matrix: Floats, rows: Indices) -> Floats:
         votes = super()._scores(matrix, rows)
         return np.concatenate([votes, self.ridge_.score(matrix, rows)]) if self.ridge_ else votes
+
+    def _explanations(self, matrix: Floats, rows: Indices) -> list[tuple[Floats, Floats]]:
+        smooth = self.ridge_.explain(matrix, rows) if self.ridge_ else []
+        return [*super()._explanations(matrix, rows), *smooth]
 
 
 def _calibration_size(columns: int) -> int:

@@ -12,7 +12,6 @@ from outskirts._core.validation import draw_seed, require_count
 from outskirts._kernels.trees import Style
 from outskirts.imbalance._classifier import RareClassifier
 from outskirts.imbalance._costs import is_amount, miss_costs
-from outskirts.imbalance._sampling import stratified_folds
 from outskirts.imbalance._trees import Bag
 from outskirts.predictors import DecisionTrees
 
@@ -97,15 +96,17 @@ class IEFS(RareClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Climb on fixed inner folds, then grow each tree on all the rows."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Climb on inner folds that keep `groups` whole, then grow each tree on all the rows."""
         self._check_parameters()
-        data = self._training(X, y, sample_weight)
+        data = self._training(X, y, sample_weight, groups)
         rng = np.random.default_rng(draw_seed(self.random_state))
         costs = miss_costs(self.misclassification_cost, self.classes_, data.class_totals)
         weights = data.weights * (data.class_totals.max() / data.class_totals)[data.labels]
         rows, kept_share = data.sample(_SEARCHED_ROWS, rng)
-        labels, folds = data.labels[rows], stratified_folds(data.labels, _INNER_FOLDS, rng)
+        labels, folds = data.labels[rows], data.folds(_INNER_FOLDS, rng)
+        if np.ptp(folds[rows]) == 0:  # One group fills the sample, and a bag may not be empty.
+            folds = np.arange(len(folds)) % _INNER_FOLDS
         searched = np.bincount(rows, weights[rows] / kept_share, len(weights))
         bags = [data.bag(searched * (folds != fold)) for fold in range(_INNER_FOLDS)]
         seeds = rng.integers(2**62, size=self.n_estimators).tolist()

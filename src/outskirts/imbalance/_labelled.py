@@ -1,5 +1,6 @@
 """What every estimator here does with a labelled table before and after it learns."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from outskirts._core.arrays import Bytes, Floats
 from outskirts._core.errors import InputError
 from outskirts._core.schema import Has, Rule, Shape
+from outskirts.imbalance._groups import read_groups, row_groups
 from outskirts.imbalance._trees import Training
 from outskirts.predictors import TableModel
 from outskirts.preprocessing import Encoding, validate_table
@@ -48,23 +50,25 @@ class LabelledEstimator(TableModel, BaseEstimator):
         settings = super().stored_parameters().items()
         return {k: dict(v.items()) if hasattr(v, "items") else v for k, v in settings}
 
-    def _training(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
+    def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         """Learn the columns and classes. Give the rows that have any weight, binned."""
         matrix = validate_table(self, X)
         labels = read_labels(y, len(matrix))
         weights = _read_weights(sample_weight, len(matrix))
         kept = np.flatnonzero(weights > 1e-12 * weights.max())
         if len(kept) < len(matrix):
+            groups = None if groups is None else read_groups(groups, len(matrix))[kept]
             matrix, labels, weights = matrix[kept], labels[kept], weights[kept]
         self.classes_, labels = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(
                 f'There is only one class, "{self.classes_[0]}", and at least two are needed.'
             )
+        groups = row_groups(matrix, groups)
         self.level_codes_ = level_codes(self.encoding_, matrix)
         matrix = recode(matrix, self.level_codes_)
         parts = matrix, labels, weights / weights.mean(), self.encoding_.is_category
-        return Training.bin(*parts, self.n_jobs)
+        return replace(Training.bin(*parts, self.n_jobs), groups=groups)
 
     def _matrix(self, X: Any) -> Floats:
         return recode(validate_table(self, X, reset=False), self.level_codes_)

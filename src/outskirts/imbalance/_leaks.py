@@ -1,6 +1,5 @@
 """Find columns that give the label away, such as those filled in after the outcome was known."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ from outskirts.preprocessing.frame import Column, Frame
 
 _PURE, _LEAST_ROWS, _CHANCE = 0.98, 5, 1e-3
 _SPELT_OUT, _MOST_PARTS, _NOTABLE = 0.9, 12, 0.2
-_STRAY_SHARE = 0.002
+_STRAY_SHARE, _LEAST_FLAGS = 0.002, 3
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Leak:
     reason : str
         What is suspect about it, in words.
     restates : bool
-        Whether it spells the label out, alone or with a few others.
+        Whether it is one of a few columns that together spell the label out.
 
     Examples
     --------
@@ -42,7 +41,8 @@ def find_leaks(frame: Frame, labels: Indices, weights: Floats) -> list[Leak]:
     """Name the columns that look too good to be true.
 
     A mark is a value that all but never occurs in the commonest class. A strong honest signal
-    can be one. But when a few marks cover nearly every rare row, they restate the label.
+    can be one, so a lone mark is only named. But when several together cover nearly every rare
+    row, they restate the label. The order of the columns plays no part.
 
     Parameters
     ----------
@@ -79,27 +79,36 @@ def find_leaks(frame: Frame, labels: Indices, weights: Floats) -> list[Leak]:
             marks[column.name] = marked[rare]
         elif rare.sum() >= least and _separates(column, rare):
             leaks.append(Leak(column.name, "one threshold on it separates the classes", False))
-    largest = sorted(marks.values(), key=np.count_nonzero, reverse=True)[:_MOST_PARTS]
-    restates = bool(marks) and np.any(largest, axis=0).mean() >= _SPELT_OUT
+    largest = sorted(marks, key=lambda name: (-marks[name].sum(), name))[:_MOST_PARTS]
+    restates = _spell_out([marks[name] for name in largest])
     for name, covered in marks.items():
         if restates or covered.mean() >= _NOTABLE:
             reason = f"it marks {covered.mean():.0%} of the rare rows and almost no others"
-            leaks.append(Leak(name, reason, bool(restates)))
-    if restates and len(marks) > 1:
-        for name in _flags_beside(frame, set(marks), rare, weights):
-            leaks.append(Leak(name, "it is one of a run of flags that restate the label", True))
+            leaks.append(Leak(name, reason, restates))
+    if restates:
+        reason = "it is a flag like those that restate the label, and rarer than any of them"
+        leaks += [Leak(name, reason, True) for name in _rarer_flags(frame, set(marks))]
     return leaks
 
 
-def _flags_beside(frame: Frame, marks: set[str], rare: Mask, weights: Floats) -> Iterator[str]:
-    """Give the neighbours of `marks` that look like one more outcome: too rare to predict much."""
-    names = frame.columns
-    for j, column in enumerate(frame.data):
-        if column.name not in marks and marks.intersection(names[max(0, j - 1) : j + 2]):
-            values, places = np.unique(column.values, return_inverse=True)
-            seldom = np.bincount(places, weights).min() < _NOTABLE * weights[rare].sum()
-            if len(values) == 2 and seldom:
-                yield column.name
+def _spell_out(marks: list[Mask]) -> bool:
+    """Tell whether marks, largest first, cover the rare rows as a group, and not by one alone."""
+    if len(marks) < 2 or np.any(marks, axis=0).mean() < _SPELT_OUT:
+        return False
+    return bool(marks[0].mean() < _SPELT_OUT or np.any(marks[1:], axis=0).mean() >= _NOTABLE)
+
+
+def _rarer_flags(frame: Frame, marks: set[str]) -> list[str]:
+    """Where the marks are flags, one for each outcome, give those too rare to show as marks."""
+    raised = {}
+    for column in frame.data:
+        counts = np.unique(column.values, return_counts=True)[1]
+        if len(counts) == 2:
+            raised[column.name] = counts.min()
+    if len(marks) < _LEAST_FLAGS or not marks <= raised.keys():
+        return []
+    fewest = min(raised[name] for name in marks)
+    return [name for name, count in raised.items() if count < fewest]
 
 
 def _marked(column: Column, rare: Mask, weights: Floats) -> Mask:

@@ -51,10 +51,29 @@ def fit_smooth_models(
     """
     most = np.clip(_REFERENCE_CELLS // len(allowed), _FEWEST_REFERENCES, _MOST_REFERENCES)
     rows, kept_share = data.sample(int(most), rng)
+    weights = weights[rows] / np.sqrt(kept_share)
+    model, out_of_fold = _fit(data, rows, weights, folds, allowed)
+    held_out, seen = np.empty((len(MEMBERS), len(judged), model.n_classes)), np.isin(judged, rows)
+    held_out[:, seen] = out_of_fold[:, np.searchsorted(rows, judged[seen])]
+    held_out[:, ~seen] = model.score(data.matrix, judged[~seen])
+    if data.groups is not None:
+        # A row outside the sample is not new to the model if the sample holds others of its group.
+        related = ~seen & np.isin(data.groups[judged], data.groups[rows])
+        for fold in np.unique(folds[judged[related]]):
+            if (others := folds[rows] != fold).any():
+                some = related & (folds[judged] == fold)
+                blind, _ = _fit(data, rows[others], weights[others], folds, allowed)
+                held_out[:, some] = blind.score(data.matrix, judged[some])
+    return model, held_out
+
+
+def _fit(
+    data: Training, rows: Indices, weights: Floats, folds: Indices, allowed: Mask
+) -> tuple[SmoothModels, Floats]:
+    """Fit the models to `rows`, and give those rows' out-of-fold scores."""
     features = fit_features(data.matrix[rows], data.is_category, allowed)
     points = features.transform(data.matrix, rows)
-    weights = weights[rows] / np.sqrt(kept_share)
-    weights /= weights.mean()
+    weights = weights / weights.mean()
     targets = np.eye(len(data.by_class))[data.labels[rows]]
     targets -= np.average(targets, axis=0, weights=weights)
     products = points @ points.T
@@ -74,11 +93,7 @@ def fit_smooth_models(
     intercepts[:2] -= slopes @ centre
     kernel = KernelModel(references, norms, spread, LinearModel(duals, intercepts[2]))
     model = SmoothModels(features, tuple(map(LinearModel, slopes, intercepts[:2])), kernel)
-    held_out, seen = np.empty((len(MEMBERS), len(judged), len(duals))), np.isin(judged, rows)
-    out_of_fold = np.array([linear_scores, sparse_scores, scores])
-    held_out[:, seen] = out_of_fold[:, np.searchsorted(rows, judged[seen])]
-    held_out[:, ~seen] = model.score(data.matrix, judged[~seen])
-    return model, held_out
+    return model, np.array([linear_scores, sparse_scores, scores])
 
 
 def _centroids(

@@ -7,7 +7,9 @@ from outskirts._core.arrays import Indices
 _LEAST_QUOTA = 5
 
 
-def stratified_folds(labels: Indices, folds: int, rng: np.random.Generator) -> Indices:
+def stratified_folds(
+    labels: Indices, folds: int, rng: np.random.Generator, groups: Indices | None = None
+) -> Indices:
     """Give each row a fold, so that every class is spread evenly.
 
     Unlike scikit-learn's `StratifiedKFold`, it takes classes of fewer rows than there are folds
@@ -21,6 +23,8 @@ def stratified_folds(labels: Indices, folds: int, rng: np.random.Generator) -> I
         The number of folds.
     rng : numpy.random.Generator
         Shuffles the rows.
+    groups : ndarray of int of shape (n_rows,), optional
+        Rows of one group share a fold. A group counts as the rarest class that it holds.
 
     Returns
     -------
@@ -35,6 +39,12 @@ def stratified_folds(labels: Indices, folds: int, rng: np.random.Generator) -> I
     >>> np.sort(folds[6:])
     array([0, 1, 2])
     """
+    if groups is not None:
+        distinct, places = np.unique(groups, return_inverse=True)
+        ranks = np.argsort(np.argsort(np.bincount(labels), kind="stable"))
+        rarest = np.full(len(distinct), len(ranks))
+        np.minimum.at(rarest, places, ranks[labels])
+        return stratified_folds(rarest, folds, rng)[places]
     shuffled = rng.permutation(len(labels))
     assigned = np.empty(len(labels), np.int64)
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]

@@ -21,6 +21,7 @@ from outskirts.preprocessing.frame import Frame
 
 _JUDGED_ROWS, _REFINEMENTS = 256, 8
 _BAGGED_ROWS, _SCORED_ROWS = 5000, 3000
+_GROUP_FOLDS = 3  # A tree leaves out one, which is about what a bootstrap leaves out.
 _FILTER_LEVEL = 0.01
 
 
@@ -33,10 +34,13 @@ class Selector(SelectorMixin, LabelledEstimator):
     n_estimators: int
     random_state: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Rank the columns, and keep the number asked for, or else those that stand out."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rank the columns, and keep the number asked for, or else those that stand out.
+
+        `groups` says whom or what each row is about, so that a group counts as one witness.
+        """
         require_count("n_estimators", self.n_estimators)
-        data = self._training(X, y, sample_weight)
+        data = self._training(X, y, sample_weight, groups)
         count = self._count()
         generators = np.random.default_rng(draw_seed(self.random_state)).spawn(self.n_estimators)
         self.feature_importances_, stands_out = self._rank(data, generators, count)
@@ -134,13 +138,17 @@ class BRFVS(Selector):
         style = Style(candidates, 1, _REFINEMENTS, False, _JUDGED_ROWS, 0.0)
 
         def judge(rng: np.random.Generator) -> tuple[Indices, Indices, Floats]:
-            drawn = [rng.choice(rows, min(len(rows), _BAGGED_ROWS)) for rows in data.by_class]
+            pools, left_out = list(data.by_class), np.ones(size, bool)
+            if data.groups is not None:
+                left_out = data.folds(_GROUP_FOLDS, rng) == 0
+                pools = [rows if left_out[rows].all() else rows[~left_out[rows]] for rows in pools]
+            drawn = [rng.choice(rows, min(len(rows), _BAGGED_ROWS)) for rows in pools]
             weights = np.bincount(np.concatenate(drawn), minlength=size) * data.weights
             # Weighting is oversampling after the draw, so no copy of a row is out of bag.
             totals = np.bincount(data.labels, weights)
             bag = data.bag(weights * (totals.max() / totals)[data.labels])
             tree, _ = bag.grow(np.arange(width), style, int(rng.integers(2**62)))
-            unseen = (rows[weights[rows] == 0] for rows in data.by_class)
+            unseen = (rows[left_out[rows] & (weights[rows] == 0)] for rows in data.by_class)
             rows = np.concatenate([rng.permutation(rows)[:_SCORED_ROWS] for rows in unseen])
             votes = tree.vote(data.matrix, rows).argmax(axis=1)
             return rows, votes, data.permutation_drops(tree, rows, rng)
@@ -337,6 +345,9 @@ class PREE(Selector):
 
 
 def _undersample(data: Training, rng: np.random.Generator) -> Indices:
-    """Draw as many rows of each class as the smallest has."""
-    size = min(_BAGGED_ROWS, max(2, min(map(len, data.by_class))))
-    return np.concatenate([rng.permutation(rows)[:size] for rows in data.by_class])
+    """Draw as many rows of each class as the smallest has, and at most one from each group."""
+    pools = [rng.permutation(rows) for rows in data.by_class]
+    if (groups := data.groups) is not None:
+        pools = [rng.permutation(p[np.unique(groups[p], return_index=True)[1]]) for p in pools]
+    size = min(_BAGGED_ROWS, max(2, min(map(len, pools))))
+    return np.concatenate([rows[:size] for rows in pools])

@@ -14,6 +14,7 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
 from outskirts._core.validation import draw_seed, require_count
 from outskirts._kernels.trees import Style
+from outskirts.imbalance._groups import row_groups
 from outskirts.imbalance._labelled import level_codes, read_labels, recode
 from outskirts.imbalance._metrics import mean_auc
 from outskirts.imbalance._ridge import fit_features
@@ -73,6 +74,7 @@ def order_study(
     X: Any,
     y: Any = None,
     *,
+    groups: Any = None,
     selectors: Sequence[str] | Mapping[str, Any] = ("filter", "wrapper"),
     samplers: Sequence[str] | Mapping[str, Any] = ("over", "under"),
     n_features_to_select: int | None = None,
@@ -90,6 +92,9 @@ def order_study(
         A table, or without `y`, a mapping from names to pairs of a table and its labels.
     y : array-like of shape (n_rows,), optional
         The labels.
+    groups : array-like of shape (n_rows,) or mapping, optional
+        Whom or what each row is about, or a mapping from the data sets' names to that. Folds keep
+        each group whole, and copies of a row too.
     selectors : sequence of str or mapping, default=("filter", "wrapper")
         Any of "filter" (an F test), "wrapper" (recursive elimination with ridge regression) and
         "brfvs", or a mapping from names to scikit-learn selectors.
@@ -140,7 +145,11 @@ def order_study(
         raise InputError("The study needs at least one data set, one selector and one sampler.")
     plan = require_count("folds", folds, least=2), require_count("repeats", repeats)
     trial = _Trial(n_features_to_select, classifier, draw_seed(random_state), n_jobs)
-    found = [trial.cross_validate(name, X, y, pairs, *plan) for name, (X, y) in sets.items()]
+    grouped = groups if isinstance(groups, Mapping) else dict.fromkeys(sets, groups)
+    found = [
+        trial.cross_validate(name, X, y, grouped.get(name), pairs, *plan)
+        for name, (X, y) in sets.items()
+    ]
     rows = [
         {"data": name, **_row(pair, aucs[:, place])}
         for name, aucs in zip(sets, found, strict=True)
@@ -163,7 +172,7 @@ class _Trial:
     n_jobs: int | None
 
     def cross_validate(
-        self, name: str, X: Any, y: Any, pairs: list[Any], folds: int, repeats: int
+        self, name: str, X: Any, y: Any, groups: Any, pairs: list[Any], folds: int, repeats: int
     ) -> Floats:
         """Give AUCs by fold, pair and order."""
         encoding, matrix = Encoding.learn(X)
@@ -174,9 +183,16 @@ class _Trial:
                 f"{name}: the study needs two classes, each of {max(folds, 4)} rows or more, and "
                 f'class "{classes[sizes.argmin()]}" has {sizes.min():,} of {len(labels):,}.'
             )
+        if (groups := row_groups(matrix, groups)) is not None:
+            for k, label in enumerate(classes):
+                if (count := len(np.unique(groups[labels == k]))) < folds:
+                    raise InputError(
+                        f"{name}: the study needs each class in {folds} groups or distinct rows, "
+                        f'and class "{label}" is in {count}.'
+                    )
         rng = np.random.default_rng(self.seed)
         aucs: list[list[tuple[float, float]]] = []
-        for assigned in [stratified_folds(labels, folds, rng) for _ in range(repeats)]:
+        for assigned in [stratified_folds(labels, folds, rng, groups) for _ in range(repeats)]:
             for fold in range(folds):
                 progress.step(f"{name}: fold {len(aucs) + 1} of {folds * repeats}")
                 train = assigned != fold

@@ -13,7 +13,7 @@ from outskirts._core.validation import require_count, require_share
 from outskirts._kernels.bins import EDGES, assign_bins, find_edges
 from outskirts._kernels.trees import Style, grow_tree
 from outskirts._kernels.votes import permutation_drops
-from outskirts.imbalance._sampling import class_quotas
+from outskirts.imbalance._sampling import class_quotas, stratified_folds
 from outskirts.predictors import DecisionTrees
 
 FOLDS = 5
@@ -35,6 +35,7 @@ class Training:
     codes: Bytes
     edges: Floats
     by_class: tuple[Indices, ...]
+    groups: Indices | None = None  # Rows to hold out together. None if each stands alone.
 
     @classmethod
     def bin(
@@ -71,6 +72,10 @@ class Training:
         pairs = zip(self.by_class, quotas, strict=True)
         rows = np.sort(np.concatenate([rng.choice(*pair, replace=False) for pair in pairs]))
         return rows, (quotas / sizes)[self.labels[rows]]
+
+    def folds(self, count: int, rng: np.random.Generator) -> Indices:
+        """Give each row a fold, spreading the classes and keeping the groups whole."""
+        return stratified_folds(self.labels, count, rng, self.groups)
 
     def bag(self, weights: Floats) -> "Bag":
         """Prepare to grow trees on the rows whose entry in `weights` is above 0."""
@@ -110,11 +115,11 @@ class Bag:
     ) -> tuple[DecisionTrees, Floats]:
         """Give a tree on the columns in `pool`, and the gain of each of its splits."""
         table = self.data.codes, self.data.edges, self.data.is_category
-        links, cuts, subsets, shares, gains = grow_tree(
+        links, cuts, subsets, shares, weights, gains = grow_tree(
             *table, self.rows, self.bounds, self.weights, pool, prices, style, seed
         )
         root = np.array([0 if len(links) else -1], np.int32)
-        return DecisionTrees(root, links, cuts, subsets, shares), gains
+        return DecisionTrees(root, links, cuts, subsets, shares, weights), gains
 
 
 def plain_forest(

@@ -1,13 +1,14 @@
 """An ensemble of classification trees."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 
 from outskirts._core.arrays import Bytes, Floats, Floats32, Indices, Indices32
 from outskirts._core.schema import ANY_FLOAT, Predictor, Range, Rule, Shape
-from outskirts._kernels.votes import FIRST_SUBSET, add_shares
+from outskirts._kernels.votes import FIRST_SUBSET, add_path_changes, add_shares, node_shares
 
 
 def _every_path_ends(trees: "DecisionTrees") -> bool:
@@ -33,6 +34,7 @@ class DecisionTrees(Predictor):
     cuts: Annotated[Floats, Shape("splits?"), ANY_FLOAT]
     subsets: Annotated[Bytes, Shape("subsets?", 32)]
     shares: Annotated[Floats32, Shape("leaves", "classes"), Range(least=0)]
+    weights: Annotated[Floats32, Shape("leaves"), Range(least=0)]  # Of the training rows in each.
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -46,7 +48,7 @@ class DecisionTrees(Predictor):
             roots.append(part.roots + np.where(part.roots < 0, -leaves, splits))
             splits, leaves = splits + len(moved), leaves + len(part.shares)
             subsets += len(part.subsets)
-        rest = zip(*((part.cuts, part.subsets, part.shares) for part in parts), strict=True)
+        rest = zip(*((p.cuts, p.subsets, p.shares, p.weights) for p in parts), strict=True)
         return cls(
             np.concatenate(roots, dtype=np.int32), np.concatenate(links), *map(np.concatenate, rest)
         )
@@ -67,6 +69,20 @@ class DecisionTrees(Predictor):
             matrix, rows, self.roots, self.links, self.cuts, self.subsets, self.shares, totals
         )
         return totals.T / len(self.roots)
+
+    def explain(self, matrix: Floats, rows: Indices) -> tuple[Floats, Floats]:
+        """Split `scores_of` the votes into a baseline, and parts by row, column and class."""
+        values, changes = self._node_shares, np.zeros((len(rows), matrix.shape[1], self.n_classes))
+        splits = self.links, self.cuts, self.subsets
+        add_path_changes(matrix, rows, self.roots, *splits, values, changes)
+        baseline = self.scores_of(values[self.roots].mean(axis=0))
+        # A difference of roots is the difference of their squares over their sum.
+        sums = len(self.roots) * (baseline + self.scores_of(self.vote(matrix, rows)))
+        return baseline, changes / np.where(sums > 0, sums, np.inf)[:, None]
+
+    @cached_property
+    def _node_shares(self) -> Floats:
+        return node_shares(self.links, self.shares, self.weights)
 
     @staticmethod
     def scores_of(votes: Floats) -> Floats:

@@ -56,6 +56,12 @@ class QuantisedFeatures(Predictor):
         squash(matrix, rows, self.centres, self.scales, curve, self.indicators, value, out)
         return out
 
+    def by_column(self, parts: Floats) -> Floats:
+        """Add up parts by row, feature and class into parts by row, column and class."""
+        totals = parts[:, : self.n_columns].copy()
+        np.add.at(totals, (slice(None), self.indicators[:, 0]), parts[:, self.n_columns :])
+        return totals
+
 
 class LinearModel(Predictor):
     """A weighted sum of the features for each class."""
@@ -75,6 +81,10 @@ class LinearModel(Predictor):
         scores = np.empty((len(points), self.n_classes))
         weigh(points, self.slopes, scores)
         return scores + self.intercepts
+
+    def explain(self, points: Floats32) -> tuple[Floats, Floats]:
+        """Split the scores into those at the origin, and parts by row, feature and class."""
+        return self.intercepts, points.astype(np.float64)[:, :, None] * self.slopes.T
 
 
 class KernelModel(Predictor):
@@ -98,6 +108,22 @@ class KernelModel(Predictor):
         to_similarity(products, points, self.norms, float(self.spread))
         return self.dual.score(products)
 
+    def explain(self, points: Floats32) -> tuple[Floats, Floats]:
+        """Split the scores into those at the origin, and parts by row, feature and class.
+
+        A similarity changes by -before * after / spread times the change in squared distance,
+        which is a sum over the features.
+        """
+        x, references = points.astype(np.float64), self.references.astype(np.float64)
+        norms, slopes = self.norms.astype(np.float64), self.dual.slopes.astype(np.float64)
+        squared = (x * x).sum(axis=1)[:, None] + norms - 2 * x @ references.T
+        before, after = (self.spread / (self.spread + d.clip(0)) for d in (norms, squared))
+        parts = np.empty((*x.shape, self.n_classes))
+        for k, duals in enumerate(slopes):
+            pulls = duals * before * after / self.spread
+            parts[:, :, k] = x * (2 * pulls @ references - x * pulls.sum(axis=1)[:, None])
+        return self.dual.intercepts + slopes @ before, parts
+
     @cached_property
     def _references32(self) -> Floats32:
         return self.references.astype(np.float32)
@@ -120,10 +146,8 @@ class SmoothModels(Predictor):
 
     def score(self, matrix: Floats, rows: Indices) -> Floats:
         """Give scores by model, row and class."""
-        models: list[LinearModel | KernelModel] = [*self.linear]
-        widest = self.features.n_features
+        models, widest = self._models, self.features.n_features
         if self.kernel is not None:
-            models.append(self.kernel)
             widest = max(widest, len(self.kernel.references))
         scores = np.empty((len(models), len(rows), self.n_classes))
         step = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // widest)
@@ -133,3 +157,13 @@ class SmoothModels(Predictor):
             for place, model in enumerate(models):
                 scores[place, some] = model.score(points)
         return scores
+
+    def explain(self, matrix: Floats, rows: Indices) -> list[tuple[Floats, Floats]]:
+        """Split each model's scores into a baseline, and parts by row, column and class."""
+        points = self.features.transform(matrix, rows)
+        found = (model.explain(points) for model in self._models)
+        return [(baseline, self.features.by_column(parts)) for baseline, parts in found]
+
+    @property
+    def _models(self) -> list[LinearModel | KernelModel]:
+        return [*self.linear] if self.kernel is None else [*self.linear, self.kernel]

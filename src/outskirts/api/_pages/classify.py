@@ -18,21 +18,25 @@ from outskirts.report import (
 from outskirts.tables import Added
 
 _THRESHOLDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
+_REVIEWED = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 
 def sections(
     job: TableRun, added: Added, labeller: Labeller, evaluation: Evaluation | None
 ) -> list[Section]:
     found = _judged(labeller, evaluation) if evaluation else []
-    ranked = plot_importances(job.names, labeller.model.feature_importances_)
-    found.append(Plot("Columns", ranked, "How much the trees rely on each."))
+    caption = "How much the trees rely on each."
+    if labeller.validation:
+        caption = "Each one's share of the evidence for the right class, on held-out rows."
+    found.append(Plot("Columns", plot_importances(job.names, labeller.importances), caption))
     if len(labeller.classes) == 2:
         counts = {str(name): count for name, count in added.counts("prediction").items()}
         flagged = counts.get(labeller.rare_name, 0)
         rows, results = added.top("probability", min(flagged, LISTED_ROWS // 5))
         title = f'Rows most likely to be "{labeller.rare_name}"'
         probabilities = [result["probability"] for result in results]
-        found.append(list_rows(job, title, rows, flagged, probability=probabilities))
+        reasons = [result["prediction_reason"] or "" for result in results]
+        found.append(list_rows(job, title, rows, flagged, probability=probabilities, why=reasons))
     return found
 
 
@@ -72,6 +76,12 @@ def _judged(labeller: Labeller, evaluation: Evaluation) -> list[Section]:
             "--miss-cost sets the price of a miss.",
         ),
         confusion,
+        Listing(
+            "What a review would catch",
+            ["review the top", "catch"],
+            [[f"{share:.0%}", f"{evaluation.caught(share):.0%}"] for share in _REVIEWED],
+            f'Rows are reviewed from the most likely to be "{labeller.rare_name}" down.',
+        ),
         Listing(
             "Other thresholds",
             ["threshold", "found", "missed", "false alarms", "precision", "cost"],

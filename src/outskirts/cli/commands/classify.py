@@ -8,6 +8,10 @@ from typer import Option
 from outskirts.cli.command import TableFile, command
 
 Target = Annotated[str, Option(metavar="COLUMN", help="The column that holds the classes.")]
+Group = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help='Hold out together the rows of each patient, say; or "none".'),
+]
 KeepLeaks = Annotated[
     bool, Option("--keep-leaks", help="Use even the columns that restate the label.")
 ]
@@ -21,6 +25,11 @@ def classify(
     file: TableFile,
     *,
     target: Target,
+    group: Group = None,
+    time: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help='Also test on the latest rows by this column; or "none".'),
+    ] = None,
     method: Annotated[Method, Option(help="The classifier.")] = "forest",
     trees: Annotated[int | None, Option(metavar="N", min=5, help="How many trees to grow.")] = None,
     miss_cost: Annotated[

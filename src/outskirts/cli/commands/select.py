@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from outskirts.cli.command import TableFile, command
-from outskirts.cli.commands.classify import KeepLeaks, Target
+from outskirts.cli.commands.classify import Group, KeepLeaks, Target
 
 Keep = Annotated[int | None, Option(metavar="N", min=1, help="How many columns to select.")]
 
@@ -18,6 +18,7 @@ def select(
     file: TableFile,
     *,
     target: Target,
+    group: Group = None,
     method: Annotated[Method, Option(help="How columns are ranked.")] = "brfvs",
     keep: Keep = None,
     keep_leaks: KeepLeaks = False,

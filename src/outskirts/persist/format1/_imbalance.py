@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from outskirts.persist.format1._read import Converters, State, converted
 from outskirts.predictors import (
     Blend,
@@ -13,6 +15,11 @@ from outskirts.predictors import (
 )
 
 _ESTIMATORS = ("CostSensitiveForest", "IEFS", "BRFVS", "EFSBS", "PREE")
+
+
+def _trees(state: State) -> DecisionTrees:
+    """The leaves' weights were not kept. Only explanations use them, and any weights add up."""
+    return DecisionTrees(**state, weights=np.ones(len(state["shares"]), np.float32))
 
 
 def _features(state: State) -> QuantisedFeatures:
@@ -31,7 +38,7 @@ def _ridge(state: State) -> SmoothModels:
 
 CONVERTERS: Converters = {
     "Blend": lambda state: Blend(**state),
-    "Trees": lambda state: DecisionTrees(**state),
+    "Trees": _trees,
     "Features": _features,
     "Ridge": _ridge,
     **{name: partial(converted, name) for name in _ESTIMATORS},
