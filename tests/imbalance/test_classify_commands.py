@@ -33,7 +33,7 @@ def classify(run_cli, *options, **how):
 def test_the_figures_are_those_of_the_written_rows(run_cli, table, method):
     facts = classify(run_cli, "-o", "out.csv", "--method", method)
     out, truth = pd.read_csv("out.csv"), table.state == "failed"
-    assert list(out) == [*table, "prediction", "probability"]
+    assert list(out) == [*table, "prediction", "probability", "prediction_reason"]
     assert (facts["positive"], list(facts["skipped"]), facts["leaks"]) == (
         "failed",
         ["part_id"],
@@ -79,12 +79,10 @@ def test_columns_that_restate_the_label_are_set_aside(run_cli, table):
     leaky = leaky.assign(cause=np.where(failed, table.kind, "none"), fluke=table.part_id < 3)
     leaky.to_csv("parts.csv", index=False)
     facts = classify(run_cli, "--save", "model")
-    assert (
-        list(facts["leaks"]) == list(facts["skipped"])[1:] == ["cracked", "bill", "cause", "fluke"]
-    )
+    assert list(facts["leaks"]) == list(facts["skipped"])[1:] == ["cracked", "bill", "cause"]
     assert facts["auc"] < 0.995 < classify(run_cli, "--keep-leaks")["auc"]
     assert "cause" in classify(run_cli, "--columns", "heat,cause")["columns"]
-    table.to_csv("clean.csv", index=False)
+    table.assign(fluke=False).to_csv("clean.csv", index=False)
     assert run_cli("apply", "model", "clean.csv")["rows"] == len(table)
 
 
@@ -98,6 +96,7 @@ def test_a_measurement_that_separates_the_classes_is_named_but_used(run_cli, tab
 def test_a_long_file_is_sampled_around_its_rare_rows(run_cli, monkeypatch):
     monkeypatch.setattr("outskirts.api._labelled._MOST_FITTED_ROWS", 2000)
     monkeypatch.setattr("outskirts.tables._table._CHUNK_CELLS", 1)
+    monkeypatch.setattr("outskirts.api._target._CHUNK_ROWS", 1000)
     annotate = TableRun.annotate
     monkeypatch.setattr(
         TableRun, "annotate", lambda job, task: annotate(job, pickle.loads(pickle.dumps(task)))
@@ -105,7 +104,8 @@ def test_a_long_file_is_sampled_around_its_rare_rows(run_cli, monkeypatch):
     (table := parts(6000)).to_csv("parts.csv", index=False)
     facts = classify(run_cli, "-o", "out.csv", "--trees", 25)
     out, truth = pd.read_csv("out.csv"), table.state == "failed"
-    assert (facts["fitted_rows"], len(out.dropna())) == (2000, 6000)
+    assert (facts["fitted_rows"], out.probability.count()) == (2000, 6000)
+    assert (out.prediction_reason.notna() == (out.prediction == "failed")).all()
     assert facts["confusion"]["failed"] == out.prediction[truth].value_counts().to_dict()
     assert out.probability.mean() == pytest.approx(truth.mean(), abs=0.01)
     assert facts["auc"] == pytest.approx(roc_auc_score(truth, out.probability), abs=0.01)

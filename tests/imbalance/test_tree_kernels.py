@@ -151,3 +151,24 @@ def test_samples_and_folds_look_after_small_classes():
     assert class_quotas(np.array([400, 350]), 900).tolist() == [400, 350]
     labels = np.r_[np.zeros(93, int), np.ones(5, int)]
     assert sorted(stratified_folds(labels, 5, np.random.default_rng(0))[93:]) == [0, 1, 2, 3, 4]
+
+
+@SEEDS
+def test_explanations_follow_each_path(seed):
+    data = training(seed)
+    trees = DecisionTrees.join([grow(data, seed + i, smoothing=0.5)[0] for i in range(2)])
+    assert trees.weights.sum() == pytest.approx(2 * data.weights.sum(), rel=1e-4)
+    baseline, parts = trees.explain(data.matrix, np.arange(15))
+    start, changes = reference.path_changes(trees, data.matrix[:15])
+    scores = np.sqrt(reference.vote(trees, data.matrix[:15]))
+    assert_allclose(baseline, np.sqrt(start), atol=1e-6)
+    assert_allclose(parts, changes / (baseline + scores)[:, None], atol=1e-5)
+    assert_allclose(baseline + parts.sum(axis=1), scores, atol=1e-5)
+
+
+@SEEDS
+def test_each_smooth_models_parts_add_up_to_its_scores(seed):
+    data, rng, rows = training(seed), np.random.default_rng(seed), np.arange(150)
+    model, _ = fit_smooth_models(data, data.weights, rows % 5, np.ones(5, bool), rows, rng)
+    totals = [start + parts.sum(axis=1) for start, parts in model.explain(data.matrix, rows)]
+    assert_allclose(totals, model.score(data.matrix, rows), atol=1e-3)

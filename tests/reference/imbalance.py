@@ -58,3 +58,24 @@ def held_out_ridge(gram, penalties, targets, folds):
 
 def mean_disagreement(right):
     return np.mean([np.mean(a != b) for a, b in combinations(right, 2)])
+
+
+def path_changes(trees, matrix):
+    """Give the mean of the roots' shares, and each column's mean change to them along each path."""
+
+    def leaves(node):
+        return [~node] if node < 0 else leaves(trees.links[node, 2]) + leaves(trees.links[node, 3])
+
+    def value(node):
+        below = leaves(node)
+        return np.average(trees.shares[below].astype(float), 0, trees.weights[below].astype(float))
+
+    changes = np.zeros((*matrix.shape, trees.n_classes))
+    for i, row in enumerate(matrix):
+        for node in trees.roots:
+            end = leaf(trees, node, row)
+            while node >= 0:
+                child = next(c for c in trees.links[node, 2:] if end in leaves(c))
+                changes[i, trees.links[node, 0]] += value(child) - value(node)
+                node = child
+    return np.mean([value(root) for root in trees.roots], axis=0), changes / len(trees.roots)

@@ -16,7 +16,7 @@ _LEAST_LEVELS, _LARGEST_SHARE = 20, 0.2
 _SAME_LABEL, _ALIKE_CELLS, _TELLING = 0.8, 0.3, 0.05
 _ENTITY_NAME = re.compile(
     r"(patient|subject|participant|person|individual|speaker|student|employee|member|customer"
-    r"|client|user|account|household|animal|specimen|session)s? ?(id|no|nr|number|name|code|key)?"
+    r"|client|user|account|household|animal|specimen|session) ?(id|no|nr|number|name|code|key)?"
 )
 _RECURRING_NAME = re.compile(
     r"(.* )?(zip|post|postal|plz|fips|city|town|county|state|province|region|country) ?(code|id)?"

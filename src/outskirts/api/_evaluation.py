@@ -105,7 +105,7 @@ class Evaluation:
         return f"{_TITLES[name]} {self.facts[name]:.3f} ({low:.2f} to {high:.2f})"
 
     def _resampled(self) -> dict[str, Floats]:
-        """Bootstrap the figures. Groups are pooled and scores binned, so long tables cost little."""
+        """Bootstrap the figures. Groups are pooled and scores binned, to keep long tables quick."""
         rng, truth = np.random.default_rng(0), self.labels == self.rare
         groups = np.arange(len(truth)) if self.groups is None else self.groups
         distinct, places = np.unique(groups, return_inverse=True)

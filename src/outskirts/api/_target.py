@@ -39,7 +39,7 @@ class Target:
                 break
         written = [text for text, _ in spellings.most_common() if text]
         labels = [text for text in written if fold(text) not in table.missing_words]
-        if not table.options.missing:
+        if "none" not in map(fold, table.options.missing):
             labels = _without_gaps(labels, known)
         return cls(table, name, spellings, _classes_of([*known, *labels], known))
 

@@ -10,7 +10,7 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
 from outskirts.api._labelled import NO_COLUMN, Labelled
 from outskirts.predictors import ColumnSpec
-from outskirts.preprocessing.cells import is_time, read_number
+from outskirts.preprocessing.cells import read_number
 from outskirts.tables import Table
 
 PERIODS = 20
@@ -65,7 +65,7 @@ def _ranks(table: Table, spec: ColumnSpec, rows: Indices) -> Indices | None:
         mark = spec.decimal.replace("?", ".")
         keys = {c: n for c in distinct if (n := read_number(c, mark, spec.unit)) is not None}
     else:
-        keys = dict(_date_keys(distinct)) if any(map(is_time, distinct[:100])) else {}
+        keys = _date_keys(distinct)
     places = {key: rank for rank, key in enumerate(sorted(set(keys.values())), 1)}
     ranks = np.array([places[keys[cell]] if cell in keys else 0 for cell in cells], dtype=np.int64)
     return ranks if np.mean(ranks > 0) >= _LEAST_DATED_SHARE else None
