@@ -17,7 +17,7 @@ from joblib import Memory
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
 
 from benchmarks import imbalance_problems as problems
 from benchmarks.harness import best_time, publish, run_parts
@@ -134,6 +134,53 @@ def speed(data: Path) -> None:
     publish(PAGE, "speed", ["table", "task", "ours", "scikit-learn", "imbalanced-learn"], rows)
 
 
+def _boosters(X) -> dict:
+    from catboost import CatBoostClassifier
+    from lightgbm import LGBMClassifier
+
+    levels = list(X.select_dtypes("category")) if hasattr(X, "columns") else None
+    return {
+        OURS: CostSensitiveForest(),
+        "LightGBM": LGBMClassifier(verbose=-1),
+        "CatBoost": CatBoostClassifier(cat_features=levels, verbose=0, allow_writing_files=False),
+    }
+
+
+def _split(X, y):
+    return train_test_split(X, y, test_size=1 / 3, stratify=y, random_state=0)
+
+
+def _ranking(name, X, y):
+    X, new, y, truth = _split(X, y)
+    return figures(truth, _boosters(X)[name].fit(X, y).predict_proba(new)[:, 1])
+
+
+def tall(data: Path) -> None:
+    of_peer = remembered(_ranking)
+    found = {
+        name: [_ranking(OURS, X, y), *(of_peer(peer, X, y) for peer in ("LightGBM", "CatBoost"))]
+        for name, (X, y) in problems.tall_sets(data).items()
+    }
+    found = {"**mean**": np.mean(list(found.values()), axis=0), **found}
+    rows = [[name, *(f"{a:.3f} / {b:.3f}" for a, b in own)] for name, own in found.items()]
+    publish(PAGE, "tall", ["set", "ours", "LightGBM", "CatBoost"], rows)
+
+
+def tall_speed(data: Path) -> None:
+    rows = []
+    for name, table in {
+        "200,000 x 30": problems.timing_table(300_000, 30),
+        "200,000 rows of categories": problems.category_table(300_000),
+    }.items():
+        X, new, y, _ = _split(*table)
+        models = [_boosters(X)[own] for own in (OURS, "LightGBM")]
+        fits = [best_time(partial(model.fit, X, y)) for model in models]
+        predictions = [best_time(partial(model.predict_proba, new)) for model in models]
+        for task, (ours, peer) in {"fit": fits, "predict": predictions}.items():
+            rows.append([name, task, f"{ours:.3f}", f"{peer:.3f} ({peer / ours:.1f}x)"])
+    publish(PAGE, "tall-speed", ["table", "task", "ours", "LightGBM"], rows)
+
+
 def costs(data: Path) -> None:
     X, y = problems.read(data / "costs" / "pima.npz")
     with (data / "costs" / "pima_costs.csv").open() as file:
@@ -183,4 +230,4 @@ def selection(data: Path) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(accuracy, wide, speed, costs, selection)
+    run_parts(accuracy, wide, tall, speed, tall_speed, costs, selection)

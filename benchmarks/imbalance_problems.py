@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import make_classification
 
 
@@ -73,3 +74,26 @@ def planted(rows: int, columns: int, seed: int):
     X[y, :5] += 1
     X[:, -5:] = np.where(rng.random((rows, 5)) < 0.5 * y[:, None], 3, X[:, -5:])
     return X, y * 1, np.r_[:5, columns - 5 : columns]
+
+
+def category_table(rows: int, seed: int = 0):
+    """Give six categories of 3 to 3,000 levels and four numbers, whose effects add up."""
+    rng, columns, risk = np.random.default_rng(seed), {}, np.full(rows, -3.5)
+    for levels, strength in (3, 0.4), (12, 0.5), (40, 0.6), (150, 0.6), (800, 0.7), (3000, 0.0):
+        shares = 1 / np.arange(3, levels + 3)
+        codes = rng.choice(levels, rows, p=shares / shares.sum())
+        columns[f"of{levels}"] = pd.Categorical.from_codes(codes, [f"v{k}" for k in range(levels)])
+        risk += rng.normal(0, strength, levels)[codes]
+    a, b, c, d = rng.normal(size=(4, rows))
+    risk += a / 2 + np.sin(2 * b) / 2 + c * (columns["of3"].codes == 0)
+    table = pd.DataFrame(columns | {"a": a, "b": b, "c": c, "d": d})
+    return table, (rng.logistic(size=rows) < risk) * 1
+
+
+def tall_sets(data: Path) -> dict:
+    """Give the outlier sets with their labels, AI4I, and tables of categories."""
+    sets = {path.stem: read(path) for path in sorted((data / "outliers").glob("*.npz"))}
+    machines = pd.read_csv(data / "tables" / "ai4i2020.csv", dtype={"Type": "category"})
+    readings = machines.iloc[:, 2:8].set_axis(list("abcdef"), axis=1)
+    sets["ai4i2020"] = readings, machines.iloc[:, 8].to_numpy()
+    return sets | {f"categories, {rows:,}": category_table(rows) for rows in (10_000, 50_000)}

@@ -7,6 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
+import outskirts
 from outskirts import BRFVS, EFSBS, IEFS, PREE, CostSensitiveForest, InputError, load, save
 
 QUICK = {
@@ -135,10 +136,41 @@ def test_wide_tables_with_few_positives_are_ranked_better_than_by_a_plain_forest
 def test_a_category_of_many_levels_is_learnt_and_a_useless_one_does_no_harm():
     rng = np.random.default_rng(0)
     shop, junk = rng.integers(150, size=(2, 5000))
-    X, y = pd.DataFrame({"shop": shop, "junk": junk}).astype(str), shop % 13 == 0
+    X, y = "no. " + pd.DataFrame({"shop": shop, "junk": junk}).astype(str), shop % 13 == 0
     model = CostSensitiveForest(30).fit(X[:4000], y[:4000])
     assert balanced_accuracy_score(y[4000:], model.predict(X[4000:])) > 0.98
-    assert not model.predict(pd.DataFrame({"shop": ["new", None], "junk": ["1", "2"]})).any()
+    unknown = pd.DataFrame({"shop": ["new", None], "junk": ["no. 1", "no. 2"]})
+    assert model.predict_proba(unknown)[:, 1].max() < 0.5
+
+
+@pytest.mark.parametrize("strength", [0, 2.5])
+def test_a_thousand_levels_are_learnt_without_leaking(strength):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(1000, size=30_000)
+    risk = rng.normal(-3, strength, 1000)[shop]
+    X = pd.DataFrame({"shop": [f"s{k}" for k in shop], "size": rng.normal(size=len(shop))})
+    y = rng.logistic(size=len(shop)) < risk
+    model = CostSensitiveForest(30).fit(X[:24_000], y[:24_000])
+    chances = model.predict_proba(X[24_000:])[:, 1]
+    assert roc_auc_score(y[24_000:], chances) > roc_auc_score(y[24_000:], risk) - 0.04
+    assert chances.mean() == pytest.approx(y.mean(), abs=0.01)
+    assert strength or chances.max() < 0.15
+
+
+def test_boosted_trees_join_in_and_their_parts_add_up(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(8000, 8))).add_prefix("x")
+    X["line"] = rng.choice(list("abcdef"), len(X))
+    risk = 2 * (X.iloc[:, :6].abs() > 1).sum(axis=1) + 2 * X.line.isin(["b", "e"]) - 8
+    X.loc[::9, "x0"] = np.nan
+    model = CostSensitiveForest(30).fit(X, rng.logistic(size=len(X)) < risk)
+    assert model.member_shares_["boosted"] > 0.4
+    chances, parts = model.predict_proba(X[:300]), model.explain(X[:300])
+    log_odds = np.log(chances[:, 1] / chances[:, 0])
+    assert parts.sum(axis=1) + model.baseline_ == pytest.approx(log_odds, abs=1e-3)
+    assert set(np.abs(parts).mean(axis=0).argsort()[:2]) == {6, 7}
+    outskirts.save(model, tmp_path / "model")
+    assert (outskirts.load(tmp_path / "model").predict_proba(X[:300]) == chances).all()
 
 
 @pytest.mark.parametrize("kind", [CostSensitiveForest, IEFS])

@@ -274,3 +274,25 @@ def add_leaves(codes: Bytes, steps: Steps, starts: Indices, outputs: Indices, ou
             output = outputs[tree]
             for i in range(size):
                 out[output, u64(offset + i)] += steps.value[u64(first) + u64(leaves[i])]
+
+
+@kernel
+def follow_steps(
+    codes: Bytes, steps: Steps, starts: Indices, changes: Floats, parts: Floats, visits: Floats
+) -> None:
+    """Credit each step that a row meets to its column, and count the rows that end in each leaf.
+
+    `changes[step]` holds the change in value for a row that stays, and for one that moves.
+    """
+    none = np.empty(0, np.uint8)
+    for row in range(codes.shape[1]):
+        for tree in range(len(starts) - 1):
+            first, leaf = starts[tree], 0
+            for step in range(first + 1, starts[tree + 1]):
+                if steps.source[step] == leaf:
+                    column, rule = steps.column[step], steps.rule[step]
+                    subset = steps.subsets[rule - FIRST_SUBSET] if rule >= FIRST_SUBSET else none
+                    moves = _moves(codes[column, row], steps.last[step], rule, subset)
+                    parts[row, column] += changes[step, int(moves)]
+                    leaf = step - first if moves else leaf
+            visits[first + leaf] += 1

@@ -9,7 +9,8 @@ from outskirts._core.arrays import Floats, Indices
 from outskirts._core.schema import Has, Range, Rule, Shape
 from outskirts._core.threads import map_ranges
 from outskirts.imbalance._blend import decision_weights, fit_blend
-from outskirts.imbalance._labelled import LabelledEstimator, recode
+from outskirts.imbalance._labelled import LabelledEstimator
+from outskirts.imbalance._levels import recode
 from outskirts.imbalance._reasons import in_words
 from outskirts.predictors import Blend, DecisionTrees
 from outskirts.preprocessing import validate_table

@@ -7,22 +7,30 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
-from outskirts._core.schema import Has, Range, Shape
+from outskirts._core.schema import Has, Range, Rule, Shape
 from outskirts._core.threads import map_threads, serial_blas
 from outskirts._core.validation import draw_seed, require_count
 from outskirts._kernels.trees import Style
+from outskirts.imbalance._boosting import boosted_folds, fit_boosted_odds
 from outskirts.imbalance._classifier import RareClassifier
 from outskirts.imbalance._costs import column_costs, is_amount, knapsack, miss_costs, within
 from outskirts.imbalance._ridge import MEMBERS, fit_smooth_models
 from outskirts.imbalance._trees import FOLDS, Bag, Training, candidate_count
-from outskirts.predictors import DecisionTrees, SmoothModels
+from outskirts.predictors import BoostedOdds, DecisionTrees, SmoothModels
 
 _STAGES = (0.2, 0.4, 0.6, 1.0)  # The share of the trees grown by the end of each stage.
 _FAVOURED = 3  # Draws that follow earlier gains, for each draw that is blind.
 _JUDGED_ROWS, _REFINEMENTS, _SMOOTHING = 128, 6, 0.5
-_MIX = np.array([2.0, 0.5, 0.5, 1.0])
-_BUDGET_ROUNDS = 3
+_MIX = np.array([2.0, 0.5, 0.5, 1.0, 1.5])
+_BUDGET_ROUNDS, _BAGGED_RARE = 3, 2000
 _CALIBRATION_CELLS, _CALIBRATION_ROWS = 3_000_000, (1000, 12_000)
+
+
+def _boosted_fits(model: "CostSensitiveForest") -> bool:
+    if model.boosted_ is None:
+        return True
+    has_place = len(model.classes_) == 2 and len(model.blend_.slopes) == len(_MIX)
+    return has_place and model.boosted_.columns.max() < model.n_features_in_
 
 
 class CostSensitiveForest(RareClassifier):
@@ -45,7 +53,7 @@ class CostSensitiveForest(RareClassifier):
         The columns tried at each split, as a count or a share. "auto" is three times the square
         root of their number, but at most 64 more than that root.
     blend : bool, default=True
-        Whether to mix in three smooth models, where they help out of bag.
+        Whether to mix in three smooth models and boosted trees, where they help out of bag.
     random_state : int, RandomState or None, default=0
         The default makes a rerun repeat.
     n_jobs : int, optional
@@ -64,7 +72,7 @@ class CostSensitiveForest(RareClassifier):
     baseline_ : float or ndarray of shape (n_classes,)
         The log odds to which `explain` adds each column's contribution.
     member_shares_ : dict
-        How much of the answer comes from the trees, and from each smooth model.
+        How much of the answer comes from the trees, and from each other model.
     used_columns_ : ndarray of bool of shape (n_features,)
         The columns that a prediction needs.
     test_cost_ : float
@@ -85,6 +93,7 @@ class CostSensitiveForest(RareClassifier):
     """
 
     ridge_: Annotated[SmoothModels | None, Has(n_columns="columns", n_classes="classes")]
+    boosted_: Annotated[BoostedOdds | None, Rule(_boosted_fits)]
     used_columns_: Annotated[Mask, Shape("columns")]
     test_cost_: Annotated[float, Range(least=0)]
 
@@ -123,10 +132,16 @@ class CostSensitiveForest(RareClassifier):
         weights = data.weights * np.sqrt(costs)[data.labels]
         weights /= min(weights[rows].mean() for rows in data.by_class)
         folds = data.folds(FOLDS, rng)
-        bags = [data.bag(weights * (folds != fold)) for fold in range(FOLDS)]
+        n_boosted = boosted_folds(data) if self.blend else 0
+        # Boosting makes better use of plentiful rare rows, so each bag can take its own few.
+        share = _BAGGED_RARE / min(map(len, data.by_class)) if n_boosted else 1
+        drawn = (rng.random(len(folds)) < share if share < 1 else True for _ in range(FOLDS))
+        bags = [data.bag(weights * (folds != fold) * own) for fold, own in enumerate(drawn)]
         allowed = self._affordable(bags, folds, test_costs, rng)
         rows, kept_share = data.sample(_calibration_size(len(allowed)), rng)
-        tree_rng, ridge_rng = rng.spawn(2)
+        tree_rng, ridge_rng, boost_rng = rng.spawn(3)
+        if n_boosted:
+            rows, kept_share = (part[folds[rows] < n_boosted] for part in (rows, kept_share))
 
         def smooth_members() -> tuple[SmoothModels | None, list[Floats]]:
             if not self.blend:
@@ -137,15 +152,20 @@ class CostSensitiveForest(RareClassifier):
         tasks: list[Any] = [smooth_members, lambda: self._grow(bags, allowed, test_costs, tree_rng)]
         with serial_blas():
             (ridge, smooth), groves = map_threads(lambda task: task(), tasks, self.n_jobs)
-            scores = np.array([self._out_of_bag(data, groves, folds, rows), *smooth])
+            scores, boosted = [self._out_of_bag(data, groves, folds, rows), *smooth], None
+            gains = np.array([grove.gains for grove in groves])
+            if gains[:n_boosted].any():
+                problem = data, folds, gains[:n_boosted], rows
+                boosted, held_out = fit_boosted_odds(*problem, boost_rng, self.n_jobs)
+                scores.append(held_out)
             judged = data.labels[rows], data.weights[rows] / kept_share
-            self._calibrate(scores, *judged, costs, _MIX[: len(scores)])
+            self._calibrate(np.array(scores), *judged, costs, _MIX[: len(scores)])
         self.trees_ = DecisionTrees.join([tree for grove in groves for tree in grove.trees])
-        self.ridge_ = None
-        if self.blend_.slopes[1:].any():
-            self.ridge_ = ridge if self.blend_.slopes[-1] else replace(ridge, kernel=None)
-        gains = np.sum([grove.gains for grove in groves], axis=0)
-        self.feature_importances_ = gains / (gains.sum() or 1)
+        shares, self.ridge_ = self.member_shares_, None
+        if any(shares.get(name) for name in MEMBERS):
+            self.ridge_ = ridge if shares["similarity"] else replace(ridge, kernel=None)
+        self.boosted_ = boosted if shares.get("boosted") else None
+        self.feature_importances_ = gains.sum(axis=0) / (gains.sum() or 1)
         split_on = np.bincount(self.trees_.columns, minlength=len(allowed)) > 0
         self.used_columns_ = allowed if self.ridge_ else split_on
         self.test_cost_ = float(test_costs[self.used_columns_].sum())
@@ -153,8 +173,9 @@ class CostSensitiveForest(RareClassifier):
 
     @property
     def member_shares_(self) -> dict[str, float]:
-        """How much of the answer comes from the trees, and from each smooth model."""
-        return dict(zip(("trees", *MEMBERS), self.blend_.shares.tolist(), strict=False))
+        """How much of the answer comes from the trees, and from each other model."""
+        names = "trees", *MEMBERS, "boosted"
+        return dict(zip(names, self.blend_.shares.tolist(), strict=False))
 
     def _grow(
         self, bags: list[Bag], allowed: Mask, test_costs: Floats, rng: np.random.Generator
@@ -229,12 +250,20 @@ class CostSensitiveForest(RareClassifier):
             return super()._map_rows(task, size)
 
     def _scores(self, matrix: Floats, rows: Indices) -> Floats:
-        votes = super()._scores(matrix, rows)
-        return np.concatenate([votes, self.ridge_.score(matrix, rows)]) if self.ridge_ else votes
+        smooth = self.ridge_.score(matrix, rows) if self.ridge_ else []
+        found = [*super()._scores(matrix, rows), *smooth]
+        if self.boosted_:
+            found += [np.zeros_like(found[0])] * (len(_MIX) - 1 - len(found))  # Dropped members.
+            found.append(self.boosted_.score(matrix, rows))
+        return np.array(found)
 
     def _explanations(self, matrix: Floats, rows: Indices) -> list[tuple[Floats, Floats]]:
         smooth = self.ridge_.explain(matrix, rows) if self.ridge_ else []
-        return [*super()._explanations(matrix, rows), *smooth]
+        found = [*super()._explanations(matrix, rows), *smooth]
+        if self.boosted_:
+            found += [(np.zeros(1), np.zeros(1))] * (len(_MIX) - 1 - len(found))
+            found.append(self.boosted_.explain(matrix, rows))
+        return found
 
 
 def _calibration_size(columns: int) -> int:

@@ -13,12 +13,10 @@ from outskirts._core.arrays import Bytes, Floats
 from outskirts._core.errors import InputError
 from outskirts._core.schema import Has, Rule, Shape
 from outskirts.imbalance._groups import read_groups, row_groups
+from outskirts.imbalance._levels import code_categories, recode
 from outskirts.imbalance._trees import Training
 from outskirts.predictors import TableModel
 from outskirts.preprocessing import Encoding, validate_table
-
-OTHER_LEVEL = 255
-_LEAST_LEVEL_ROWS = 2
 
 
 def _classes_are_distinct(model: "LabelledEstimator") -> bool:
@@ -65,26 +63,14 @@ class LabelledEstimator(TableModel, BaseEstimator):
                 f'There is only one class, "{self.classes_[0]}", and at least two are needed.'
             )
         groups = row_groups(matrix, groups)
-        self.level_codes_ = level_codes(self.encoding_, matrix)
-        matrix = recode(matrix, self.level_codes_)
-        parts = matrix, labels, weights / weights.mean(), self.encoding_.is_category
+        self.level_codes_, matrix, unordered = code_categories(
+            self.encoding_, matrix, labels, groups
+        )
+        parts = matrix, labels, weights / weights.mean(), unordered
         return replace(Training.bin(*parts, self.n_jobs), groups=groups)
 
     def _matrix(self, X: Any) -> Floats:
         return recode(validate_table(self, X, reset=False), self.level_codes_)
-
-
-def level_codes(encoding: Encoding, matrix: Floats) -> dict[int, Bytes]:
-    """Give categories the codes that trees use: 0 if missing, then 1 for the commonest level."""
-    counts = encoding.level_counts
-    return {j: _rank_levels(matrix[:, j], counts[j]) for j in np.flatnonzero(counts).tolist()}
-
-
-def recode(matrix: Floats, codes: dict[int, Bytes]) -> Floats:
-    matrix = matrix.copy() if codes else matrix
-    for column, table in codes.items():
-        matrix[:, column] = table[np.nan_to_num(matrix[:, column], nan=-1).astype(np.int64)]
-    return matrix
 
 
 def read_labels(y: Any, size: int) -> np.ndarray:
@@ -115,11 +101,3 @@ def _read_weights(sample_weight: Any, size: int) -> Floats:
     if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
         raise InputError("Sample weights must be finite, not negative, and not all zero.")
     return weights
-
-
-def _rank_levels(values: Floats, levels: int) -> Bytes:
-    """Give a code for each level, for an unseen one, and for a missing cell."""
-    counts = np.bincount(values[~np.isnan(values)].astype(np.int64), minlength=levels + 1)
-    ranks = np.argsort(np.argsort(-counts, kind="stable")) + 1
-    codes = np.where(counts < _LEAST_LEVEL_ROWS, OTHER_LEVEL, np.minimum(ranks, OTHER_LEVEL))
-    return np.append(codes, 0).astype(np.uint8)

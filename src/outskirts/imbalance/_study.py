@@ -15,7 +15,8 @@ from outskirts._core.errors import InputError
 from outskirts._core.validation import draw_seed, require_count
 from outskirts._kernels.trees import Style
 from outskirts.imbalance._groups import row_groups
-from outskirts.imbalance._labelled import level_codes, read_labels, recode
+from outskirts.imbalance._labelled import read_labels
+from outskirts.imbalance._levels import level_codes, recode
 from outskirts.imbalance._metrics import mean_auc
 from outskirts.imbalance._ridge import fit_features
 from outskirts.imbalance._sampling import stratified_folds

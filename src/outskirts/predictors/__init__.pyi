@@ -2,6 +2,7 @@ from ._alpha_shape import AlphaShape as AlphaShape
 from ._blend import Blend as Blend
 from ._boosted import Bins as Bins
 from ._boosted import BoostedTrees as BoostedTrees
+from ._boosted_odds import BoostedOdds as BoostedOdds
 from ._boundary_state import BoundaryState as BoundaryState
 from ._boundary_state import Plan as Plan
 from ._boundary_state import Sketch as Sketch

@@ -105,7 +105,7 @@ class BoostedTrees(Predictor):
         parts, sizes, subsets = [_empty_steps(0)], [np.zeros(1, np.int64)], 0
         for model in models:
             rule = np.where(model.rule < FIRST_SUBSET, model.rule, model.rule + subsets)
-            parts.append(model._steps._replace(rule=rule))
+            parts.append(model.steps._replace(rule=rule))
             sizes.append(np.diff(model.starts))
             subsets += len(model.subsets)
         outputs = np.arange(len(models)).repeat([len(size) for size in sizes[1:]])
@@ -121,11 +121,11 @@ class BoostedTrees(Predictor):
         """Add the sums to `scores`, which has one row for each output, in place."""
         if len(codes) != self.width or scores.shape != (self.n_outputs, codes.shape[1]):
             raise ValueError("The codes or the scores have the wrong shape for these trees.")
-        add_leaves(codes, self._steps, self.starts, self.outputs, scores)
+        add_leaves(codes, self.steps, self.starts, self.outputs, scores)
         return scores
 
     @property
-    def _steps(self) -> Steps:
+    def steps(self) -> Steps:
         return Steps(self.column, self.source, self.last, self.rule, self.value, self.subsets)
 
 

@@ -14,7 +14,7 @@ from outskirts.predictors import (
     SmoothModels,
 )
 
-_ESTIMATORS = ("CostSensitiveForest", "IEFS", "BRFVS", "EFSBS", "PREE")
+_ESTIMATORS = ("IEFS", "BRFVS", "EFSBS", "PREE")
 
 
 def _trees(state: State) -> DecisionTrees:
@@ -41,5 +41,6 @@ CONVERTERS: Converters = {
     "Trees": _trees,
     "Features": _features,
     "Ridge": _ridge,
+    "CostSensitiveForest": partial(converted, "CostSensitiveForest", boosted_=None),
     **{name: partial(converted, name) for name in _ESTIMATORS},
 }
