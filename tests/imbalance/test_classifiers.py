@@ -152,7 +152,7 @@ def test_a_thousand_levels_are_learnt_without_leaking(strength):
     y = rng.logistic(size=len(shop)) < risk
     model = CostSensitiveForest(30).fit(X[:24_000], y[:24_000])
     chances = model.predict_proba(X[24_000:])[:, 1]
-    assert roc_auc_score(y[24_000:], chances) > roc_auc_score(y[24_000:], risk) - 0.04
+    assert roc_auc_score(y[24_000:], chances) > roc_auc_score(y[24_000:], risk[24_000:]) - 0.04
     assert chances.mean() == pytest.approx(y.mean(), abs=0.01)
     assert strength or chances.max() < 0.15
 

@@ -103,7 +103,7 @@ def _classes_of(texts: list[str], known: Collection[str]) -> dict[str, str]:
     for text in texts:
         variants[text.lower()].append(text)
     answers = variants.keys() <= _ANSWERS
-    classes = {}
+    classes: dict[str, str] = {}
     for word, ways in variants.items():
         one_word = answers or _is_one_word(word, ways)
         classes |= {text: ways[0] if one_word and text not in known else text for text in ways}

@@ -37,7 +37,8 @@ def fit_blend(scores: Floats, labels: Indices, weights: Floats, mix: Floats) -> 
     if minor[1:].any():
         kept[1:] &= slopes[1:] >= _LEAST_SHARE * slopes.sum()
         slopes, offsets = _fit_softmax(*problem, kept)
-    return Blend(slopes / spreads, offsets - slopes / spreads @ centres, slopes / slopes.sum())
+    shares = slopes * varies if (slopes * varies).any() else slopes
+    return Blend(slopes / spreads, offsets - slopes / spreads @ centres, shares / shares.sum())
 
 
 def _fit_softmax(

@@ -104,6 +104,8 @@ class RareClassifier(ClassifierMixin, LabelledEstimator):
 
     def _scores(self, matrix: Floats, rows: Indices) -> Floats:
         """Give scores by member, row and class."""
+        if not self.blend_.slopes[0]:
+            return np.zeros((1, len(rows), len(self.classes_)))
         return DecisionTrees.scores_of(self.trees_.vote(matrix, rows))[None]
 
     def _explanations(self, matrix: Floats, rows: Indices) -> list[tuple[Floats, Floats]]:

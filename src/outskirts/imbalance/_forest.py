@@ -22,6 +22,7 @@ _STAGES = (0.2, 0.4, 0.6, 1.0)  # The share of the trees grown by the end of eac
 _FAVOURED = 3  # Draws that follow earlier gains, for each draw that is blind.
 _JUDGED_ROWS, _REFINEMENTS, _SMOOTHING = 128, 6, 0.5
 _MIX = np.array([2.0, 0.5, 0.5, 1.0, 1.5])
+_MINOR_SHARE = 0.2
 _BUDGET_ROUNDS, _BAGGED_RARE = 3, 2000
 _CALIBRATION_CELLS, _CALIBRATION_ROWS = 3_000_000, (1000, 12_000)
 
@@ -141,7 +142,8 @@ class CostSensitiveForest(RareClassifier):
         rows, kept_share = data.sample(_calibration_size(len(allowed)), rng)
         tree_rng, ridge_rng, boost_rng = rng.spawn(3)
         if n_boosted:
-            rows, kept_share = (part[folds[rows] < n_boosted] for part in (rows, kept_share))
+            is_judged = folds[rows] < n_boosted
+            rows, kept_share = rows[is_judged], kept_share[is_judged]
 
         def smooth_members() -> tuple[SmoothModels | None, list[Floats]]:
             if not self.blend:
@@ -160,6 +162,9 @@ class CostSensitiveForest(RareClassifier):
                 scores.append(held_out)
             judged = data.labels[rows], data.weights[rows] / kept_share
             self._calibrate(np.array(scores), *judged, costs, _MIX[: len(scores)])
+            if boosted and n_boosted < FOLDS and self.blend_.shares[0] < _MINOR_SHARE:
+                scores[0][:] = 0  # The trees would take most of a prediction's time, for little.
+                self._calibrate(np.array(scores), *judged, costs, _MIX)
         self.trees_ = DecisionTrees.join([tree for grove in groves for tree in grove.trees])
         shares, self.ridge_ = self.member_shares_, None
         if any(shares.get(name) for name in MEMBERS):
@@ -250,7 +255,7 @@ class CostSensitiveForest(RareClassifier):
             return super()._map_rows(task, size)
 
     def _scores(self, matrix: Floats, rows: Indices) -> Floats:
-        smooth = self.ridge_.score(matrix, rows) if self.ridge_ else []
+        smooth = list(self.ridge_.score(matrix, rows)) if self.ridge_ else []
         found = [*super()._scores(matrix, rows), *smooth]
         if self.boosted_:
             found += [np.zeros_like(found[0])] * (len(_MIX) - 1 - len(found))  # Dropped members.

@@ -59,7 +59,8 @@ class QuantisedFeatures(Predictor):
     def by_column(self, parts: Floats) -> Floats:
         """Add up parts by row, feature and class into parts by row, column and class."""
         totals = parts[:, : self.n_columns].copy()
-        np.add.at(totals, (slice(None), self.indicators[:, 0]), parts[:, self.n_columns :])
+        extra = parts[:, self.n_columns :].swapaxes(0, 1)
+        np.add.at(totals.swapaxes(0, 1), self.indicators[:, 0], extra)
         return totals
 
 
