@@ -115,3 +115,18 @@ def test_a_local_hull_against_least_squares(width):
 def test_a_bad_coverage_is_named(coverage):
     with pytest.raises(InputError, match="coverage"):
         BackgroundBase(coverage=coverage).fit(gaussian(50, 2))
+
+
+def test_a_table_far_wider_than_long_holds_new_rows():
+    old, new = np.random.default_rng(0).normal(size=(2, 200, 3000))
+    model = BackgroundBase().fit(old)
+    assert model.contains(new).mean() > 0.95
+    assert not model.contains(new + 2).any()
+
+
+@pytest.mark.parametrize("way", ["partial_fit", "merge"])
+def test_the_profile_follows_later_rows(way):
+    first, later = np.random.default_rng(0).normal([[[0]], [[10]]], size=(2, 500, 2))
+    added = later if way == "partial_fit" else BackgroundBase().fit(later)
+    quantiles = getattr(BackgroundBase().fit(first), way)(added).card_.profile.quantiles
+    assert (quantiles > 5).mean() == pytest.approx(0.5, abs=0.1)

@@ -18,7 +18,7 @@ from outskirts.boundary._fitting import extend, fit_state, join
 from outskirts.boundary._maps import find_coordinates
 from outskirts.boundary._region_estimator import RegionEstimator
 from outskirts.boundary._settings import Settings, is_auto
-from outskirts.predictors import BoundaryState, Region, RegionUnion, Sketch
+from outskirts.predictors import BoundaryState, ModelCard, Region, RegionUnion, Sketch, profile_of
 
 _NOT_SAVED = "not saved: "
 
@@ -113,6 +113,7 @@ class BackgroundBase(RegionEstimator):
             return self.fit(X)
         points = validate_points(self, X, reset=False)
         indices = self.state_.next_row + np.arange(len(points))
+        self._add_to_card(profile_of(points), len(points) / (len(points) + self.state_.n_rows))
         return self.adopt(extend(self.state_, points, indices, self.settings(self.state_.window)))
 
     def merge(self, other: "BackgroundBase") -> Self:
@@ -124,6 +125,8 @@ class BackgroundBase(RegionEstimator):
         names = [list(getattr(model, "feature_names_in_", ())) for model in (self, other)]
         if self.n_features_in_ != other.n_features_in_ or (all(names) and names[0] != names[1]):
             raise InputError("Two bases can be merged only if their columns are the same.")
+        share = other.state_.n_rows / (self.state_.n_rows + other.state_.n_rows)
+        self._add_to_card(getattr(other, "card_", ModelCard()).profile, share)
         return self.adopt(join(self.state_, other.state_, self.n_jobs))
 
     def to_geojson(self) -> dict[str, Any]:

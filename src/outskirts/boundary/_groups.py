@@ -61,8 +61,8 @@ def _deepest_valley(sample: Floats, least: int) -> tuple[Floats, float] | None:
 def _directions(sample: Floats) -> Floats:
     """Give the columns, the main axes, and the lines between a few k-means centres."""
     offsets = sample - sample.mean(axis=0)
-    width = offsets.shape[1]
-    columns = np.eye(width)[np.argsort(-offsets.var(axis=0))[:_MOST_COLUMNS]]
+    widest = np.argsort(-offsets.var(axis=0))[:_MOST_COLUMNS]
+    columns = 1.0 * (widest[:, None] == np.arange(offsets.shape[1]))
     spreads, axes = np.linalg.svd(offsets, full_matrices=False)[1:]
     centres = offsets[:1]
     while len(centres) < min(_CENTRES, len(offsets) // 4):

@@ -13,7 +13,7 @@ from outskirts._core.arrays import Floats
 from outskirts._core.errors import InputError
 from outskirts._core.sampling import spread_sample
 from outskirts._core.validation import as_points, draw_seed, validate_points
-from outskirts.boundary import BackgroundBase, Settings, Survey, finish
+from outskirts.boundary import BackgroundBase, GroupedBase, Settings, Survey, finish
 from outskirts.distributed._blocks import Blocks
 from outskirts.distributed._workers import FAN_IN, batches
 from outskirts.outliers import IsolationForest, Recipe, join_isolation_trees
@@ -57,6 +57,8 @@ def fit(estimator: Any, X: Any, *, sample_rows: int = 200_000) -> Any:
         return _fit_base(model, blocks)
     if isinstance(model, IsolationForest):
         return _fit_forest(model, blocks)
+    if isinstance(model, GroupedBase):
+        raise InputError("Fit a GroupedBase locally, with partial_fit on each part of the rows.")
     if is_classifier(model):
         raise InputError("Fit a classifier locally, on a sample with its labels, then use score.")
     rows = spread_sample(len(blocks), sample_rows, draw_seed(getattr(model, "random_state", 0)))
@@ -92,7 +94,7 @@ def score(model: Any, X: Any, method: str | None = None) -> Any:
     method = method or ("score_samples" if hasattr(model, "score_samples") else "predict")
     blocks = Blocks.of(X)
     # One row shows the result's type, and any mismatch of columns, before the workers start.
-    example = getattr(model, method)(blocks.take(np.zeros(1, np.int64)).compute())
+    example = np.asarray(getattr(model, method)(blocks.take(np.zeros(1, np.int64)).compute()))
     kind = object if example.dtype.kind == "U" else example.dtype
     # As one task of the graph, the model is sent once, and is recovered if its worker dies.
     shared = dask.delayed(model, traverse=False)

@@ -19,11 +19,15 @@ _LEAST_QUERIES = 128
 _SPARE = 8  # Rows listed beyond k, which leave room for the proof.
 _TILE = 512
 _FARTHEST = 1e15  # In units of the data's own extent. Beyond it, float32 products could overflow.
+_VERY_WIDE = 512
 
 
 def suits_products(tree: KDTree, queries: Floats, k: int) -> bool:
     wide = queries.shape[1] >= _LEAST_COLUMNS
-    return wide and len(queries) >= _LEAST_QUERIES and len(tree.order) >= 16 * (k + 2 * LIST_STEP)
+    # Among hundreds of columns a tree prunes nothing, so even a short table gains.
+    lists = 1 if queries.shape[1] >= _VERY_WIDE else 16
+    is_long = len(tree.order) >= lists * (k + 1 + _SPARE + LIST_STEP)
+    return wide and len(queries) >= _LEAST_QUERIES and is_long
 
 
 def search_by_products(

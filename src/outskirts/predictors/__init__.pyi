@@ -11,6 +11,7 @@ from ._card import ColumnSpec as ColumnSpec
 from ._card import Model as Model
 from ._card import ModelCard as ModelCard
 from ._card import TableModel as TableModel
+from ._card import profile_of as profile_of
 from ._chart import Chart as Chart
 from ._clusters import Partition as Partition
 from ._clusters import Scaling as Scaling

@@ -1,6 +1,7 @@
 """What belongs to every model, beside its predictors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -60,6 +61,16 @@ class TableModel(Model):
 
     def _start_card(self, matrix: Floats, levels: Sequence[Sequence[str] | None] = ()) -> None:
         """Begin a fit afresh: how an earlier table was read says nothing about this one."""
-        most = max(_FEWEST_PROFILED_ROWS, _PROFILED_CELLS // matrix.shape[1])
-        sample = some_rows(matrix, min(most, _MOST_PROFILED_ROWS))
-        self.card_ = ModelCard(profile=Profile.of(sample, levels))
+        self.card_ = ModelCard(profile=profile_of(matrix, levels))
+
+    def _add_to_card(self, added: Profile | None, share: float) -> None:
+        """Note that this share of all the rows now learnt from are like `added`."""
+        card = getattr(self, "card_", ModelCard())
+        self.card_ = replace(
+            card, profile=card.profile and added and card.profile.blended(added, share)
+        )
+
+
+def profile_of(matrix: Floats, levels: Sequence[Sequence[str] | None] = ()) -> Profile:
+    most = max(_FEWEST_PROFILED_ROWS, _PROFILED_CELLS // matrix.shape[1])
+    return Profile.of(some_rows(matrix, min(most, _MOST_PROFILED_ROWS)), levels)
