@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from outskirts import CostSensitiveForest, InputError, api
-from outskirts.api._timeline import _date_keys
+from outskirts.api._timeline import _instants
 from outskirts.imbalance import row_groups, stratified_folds
 
 
@@ -67,9 +67,9 @@ def test_random_walks_are_judged_on_the_latest_rows(dated):
 
 def test_the_files_order_tells_whether_the_day_or_the_month_is_first():
     days = pd.date_range("2024-01-01", periods=70)
-    for layout in ("%d.%m.%Y", "%m/%d/%Y", "%Y-%m-%d 08:00"):
-        cells = days[days.day <= 12].strftime(layout).tolist()
-        assert sorted(cells, key=_date_keys(cells).get) == cells
+    for layout in ("%d.%m.%Y", "%m/%d/%Y", "%Y-%m-%d 08:00", "%d %b %Y"):
+        cells = np.array(days[days.day <= 12].strftime(layout), object)
+        assert (np.diff(_instants(cells)) > 0).all()
 
 
 @pytest.mark.parametrize(("column", "both"), [("postcode", False), ("shop", True)])

@@ -1,8 +1,6 @@
 """Put labelled rows in the order in which they happened, if they have one."""
 
-import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,12 +9,13 @@ from outskirts._core.errors import InputError
 from outskirts.api._labelled import NO_COLUMN, Labelled
 from outskirts.predictors import ColumnSpec
 from outskirts.preprocessing.cells import read_number
+from outskirts.preprocessing.dates import UnknownOrderError, read_dates
+from outskirts.preprocessing.timeline import DAY
 from outskirts.tables import Table
 
 PERIODS = 20
 
 _IN_SEQUENCE, _LEAST_DATED_SHARE = 0.8, 0.8
-_DATE = re.compile(r"\s*(\d{1,4})[-/.](\d\d?)(?:[-/.](\d{1,4}))?(.*)")
 
 
 @dataclass(frozen=True)
@@ -59,34 +58,22 @@ def _steadiness(values: Floats) -> float:
 def _ranks(table: Table, spec: ColumnSpec, rows: Indices) -> Indices | None:
     """Rank the rows' times from 1. A row without one gets 0, and is only ever learnt from."""
     cells = table.cells.texts(table.positions([spec.name]), rows)[0].tolist()
-    distinct = list(dict.fromkeys(cells))
-    keys: dict[str, Any]
     if spec.numeric:
         mark = spec.decimal.replace("?", ".")
-        keys = {c: n for c in distinct if (n := read_number(c, mark, spec.unit)) is not None}
+        times = np.array([read_number(cell, mark, spec.unit) for cell in cells], np.float64)
     else:
-        keys = _date_keys(distinct)
-    places = {key: rank for rank, key in enumerate(sorted(set(keys.values())), 1)}
-    ranks = np.array([places[keys[cell]] if cell in keys else 0 for cell in cells], dtype=np.int64)
-    return ranks if np.mean(ranks > 0) >= _LEAST_DATED_SHARE else None
+        times = _instants(np.array(cells, object))
+        if 0 <= np.fmin.reduce(times) < DAY:  # Times of day do not say which row came first.
+            return None
+    known, ranks = ~np.isnan(times), np.zeros(len(times), np.int64)
+    ranks[known] = 1 + np.unique(times[known], return_inverse=True)[1]
+    return ranks if known.mean() >= _LEAST_DATED_SHARE else None
 
 
-def _date_keys(cells: list[str]) -> dict[str, tuple[int, ...]]:
-    """Give keys that sort dates. If the day or the month could be first, the file's order tells."""
-    fields = {
-        cell: [int(part or 0) for part in (*found.groups()[:3], *re.findall(r"\d+", found[4]))]
-        for cell in cells
-        if (found := _DATE.fullmatch(cell))
-    }
-    year_first = all(parts[0] > 31 for parts in fields.values())
-    readings = [
-        {cell: (p[year], p[month], p[day], *p[3:]) for cell, p in fields.items()}
-        for year, month, day in ([(0, 1, 2)] if year_first else [(2, 1, 0), (2, 0, 1)])
-        if all(p[month] <= 12 for p in fields.values())
-    ]
-
-    def travel(keys: dict[str, tuple[int, ...]]) -> float:
-        days = [372 * key[0] + 31 * key[1] + key[2] for key in keys.values()]
-        return float(np.abs(np.diff(days)).sum())
-
-    return min(readings, key=travel) if readings else {}
+def _instants(cells: np.ndarray) -> Floats:
+    """Read dates. If the day or the month could be first, the file's order tells."""
+    try:
+        return read_dates([cells]).instants
+    except UnknownOrderError:
+        readings = (read_dates([cells], order).instants for order in ("dmy", "mdy"))
+        return min(readings, key=lambda instants: np.nansum(abs(np.diff(instants))))
