@@ -61,7 +61,7 @@ def test_groups_and_a_model_from_python(log):
     detector = SeriesDetector("time", by="shop").fit(read_table("shops.csv"))
     later = pd.concat([pd.read_csv("later.csv").assign(shop=shop) for shop in ("A", "new")])
     result = api.apply(detector, later)
-    assert result.summary["outliers"] == 1 and "seen: new" in str(result)
+    assert result.summary["outliers"] == 1 and "seen: shop new" in str(result)
 
 
 def test_a_table_too_long_to_hold_gives_the_same_rows(log, monkeypatch):

@@ -27,7 +27,8 @@ def test_window_features(seed):
 
 def test_median_of_other_cycles(seed):
     grid = np.random.default_rng(seed).normal(size=(3 + 4 * seed, 5))
-    median_of_other_cycles(grid, 2, found := np.empty(grid.shape))
+    median_of_other_cycles(grid, 2, found := np.empty(grid.shape), echoless := np.empty(grid.shape))
+    assert_allclose(echoless, found if seed else [np.median(grid, axis=0)] * 3)
     for cycle, row in enumerate(found):
         nearest = np.argsort(abs(np.arange(len(grid)) - cycle))[1:5]
         assert_allclose(row, np.median(grid[nearest], axis=0))

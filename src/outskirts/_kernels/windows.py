@@ -39,8 +39,12 @@ def describe_windows(series: Floats, starts: Indices, width: int, features: Floa
 
 
 @kernel
-def median_of_other_cycles(grid: Floats, reach: int, medians: Floats) -> None:
-    """Give each cell the median of its column in the `2 * reach` nearest other rows."""
+def median_of_other_cycles(grid: Floats, reach: int, medians: Floats, nearest: Floats) -> None:
+    """Give each cell the median of its column in the `2 * reach` nearest other rows.
+
+    Where there are just two, any value between them is a median. `medians` gets their mean, and
+    `nearest` the value closest to the cell, so that a fault in one of them leaves no echo.
+    """
     cycles, phases = grid.shape
     ordered = np.empty(2 * reach + 1)
     for cycle in range(cycles):
@@ -56,5 +60,7 @@ def median_of_other_cycles(grid: Floats, reach: int, medians: Floats) -> None:
                         place -= 1
                     ordered[place] = value
                     size += 1
-            middle = (ordered[(size - 1) // 2] + ordered[size // 2]) / 2
-            medians[cycle, phase] = middle if size else np.nan
+            low, high = (ordered[(size - 1) // 2], ordered[size // 2]) if size else (np.nan, np.nan)
+            own, medians[cycle, phase] = grid[cycle, phase], (low + high) / 2
+            few = size == 2 and own == own
+            nearest[cycle, phase] = min(max(own, low), high) if few else (low + high) / 2

@@ -116,7 +116,9 @@ def _result(
     for event in worst[:top]:
         span = " to ".join(dict.fromkeys(str(spell(moment)) for moment in (event.start, event.end)))
         span = f"Row{'s' * (event.rows > 1)} {span}" if findings.counted else span
-        lines.append(f"{', '.join([*event.group, span, event.kind])}: {event.reason}")
+        lines.append(
+            f"{', '.join([*findings.label(event.group), span, event.kind])}: {event.reason}"
+        )
     kinds = Counter(event.kind for event in worst)
     remarks = [f"By kind: {listed(f'{kind} ({n:,})' for kind, n in kinds.most_common())}."]
     remarks = (
@@ -137,9 +139,13 @@ def _result(
         "kinds": dict(kinds),
         "events": [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)],
     }
+    found = (
+        f"{counted(len(events), 'incident')}, covering {flagged:,} of"
+        if events
+        else "no incident in"
+    )
     return job.result(
-        f"Found {counted(len(events), 'incident')}, covering {flagged:,} of "
-        f"{counted(total, 'row')} ({flagged / total:.1%}).",
+        f"Found {found} {counted(total, 'row')}{f' ({flagged / total:.1%})' * bool(events)}.",
         [Excerpt.of(lines, len(events)), *remarks],
         facts,
         output=TableOutput(job.table, added=_row_results(job, findings)),
@@ -155,7 +161,7 @@ def _about_the_series(model: SeriesDetector, findings: Findings) -> list[str]:
     allowed = f", and allowed for a {' and a '.join(seasons)} pattern" * bool(seasons)
     remarks = [f"Took the rows{count * bool(model.by)} in order {order}{allowed}."]
     if findings.unscored:
-        names = listed((" ".join(key) or "(empty)" for key in findings.unscored), 5)
+        names = listed((" ".join(findings.label(key)) for key in findings.unscored), 5)
         remarks.append(f"Not scored, as too little of them has been seen: {names}.")
     return remarks
 
@@ -186,10 +192,10 @@ def _event_columns(events: list[Event], by: list[str], spell: Any) -> dict[str, 
         "start": [spell(event.start) for event in events],
         "end": [spell(event.end) for event in events],
         "kind": [event.kind for event in events],
-        "columns": [", ".join(event.columns) for event in events],
         "rows": [event.rows for event in events],
         "score": [event.score for event in events],
         "reason": [event.reason for event in events],
+        "columns": [", ".join(event.columns) for event in events],
     }
     groups = {
         f"{name}_group" if name in (*columns, "event") else name: [e.group[j] for e in events]

@@ -115,24 +115,27 @@ def _fit_season(
     profile, explained = np.zeros((len(level), phases)), np.zeros(level.shape)
     for j, column in enumerate(level):
         rest = column - slow_level(column, max(cycle, _FEWEST_PHASES))
-        usual = _usual_by_phase(rest, cells, count, phases)
-        smooth = uniform_filter1d(usual, phases // _SMOOTHED_SHARE | 1, mode="wrap")
-        errors = [_error(rest - grid.ravel()[cells]) for grid in (usual, smooth)]
+        usual, echoless = _usual_by_phase(rest, cells, count, phases)
+        errors = [_error(rest - grid.ravel()[cells]) for grid in (usual, _smoothed(usual))]
         if min(errors) < _SEASON_LEAVES * _error(rest):
-            grid = (usual, smooth)[np.argmin(errors)]
+            grid = _smoothed(echoless) if errors[1] < errors[0] else echoless
             profile[j], explained[j] = grid[-1], grid.ravel()[cells]
     season = Season(period, float(clock[0]), profile)
     return (season, explained, max(cycle, _FEWEST_PHASES)) if explained.any() else None
 
 
-def _usual_by_phase(rest: Floats, cells: Indices, cycles: int, phases: int) -> Floats:
+def _usual_by_phase(rest: Floats, cells: Indices, cycles: int, phases: int) -> list[Floats]:
     """Give each cycle's profile from the cycles near it, and a last row for the next cycle."""
     known, size = ~np.isnan(rest), (cycles + 1) * phases
     sums, counts = (np.bincount(cells[known], x, size) for x in (rest[known], None))
     grid = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan).reshape(-1, phases)
-    usual = np.empty(grid.shape)
-    median_of_other_cycles(grid, _NEAR_CYCLES, usual)
-    return filled(usual.ravel()).reshape(grid.shape)
+    medians = np.empty(grid.shape), np.empty(grid.shape)
+    median_of_other_cycles(grid, _NEAR_CYCLES, *medians)
+    return [filled(usual.ravel()).reshape(grid.shape) for usual in medians]
+
+
+def _smoothed(profiles: Floats) -> Floats:
+    return uniform_filter1d(profiles, profiles.shape[1] // _SMOOTHED_SHARE | 1, mode="wrap")
 
 
 def _bounds(column: Floats, trends: bool) -> Floats:

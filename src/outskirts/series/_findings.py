@@ -41,6 +41,7 @@ class Findings:
 
     def __init__(self, readings: Readings, direction: str, traced: bool) -> None:
         self.names, self.direction, self.traced = readings.names, direction, traced
+        self.by = [group.name for group in readings.groups]
         self.counted = readings.times is None
         self.scores = np.zeros(len(readings))
         self.event_of = np.full(len(readings), -1, np.int32)  # A row's place among the events.
@@ -81,6 +82,10 @@ class Findings:
         if self.traced:
             self.traces.setdefault(group, []).append(_trace(verdict, times, own, spans))
 
+    def label(self, group: tuple[str, ...]) -> list[str]:
+        """Name a series, as in ["store 37"]."""
+        return [f"{name} {level or '(empty)'}" for name, level in zip(self.by, group, strict=True)]
+
     def _earlier(self, event: Event) -> int | None:
         """Find the part of an incident that the stretch before this one told of."""
         for place in range(len(self.events))[: -len(self.names) - 2 : -1]:
@@ -105,4 +110,4 @@ def _trace(verdict: Verdict, times: Timeline, own: slice, spans: list[tuple]) ->
         extreme.reduceat(part[:, : own.stop], starts, axis=1)
         for extreme, part in zip([np.fmin, np.fmax] * 2, parts, strict=True)
     ]
-    return Trace(times.take(starts), np.array(edges))
+    return Trace(times.take(starts), np.where(np.isnan(edges[0]), np.nan, edges))

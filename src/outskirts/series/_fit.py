@@ -21,7 +21,7 @@ from outskirts.series._views import choose_windows, fit_relations, fit_view, pea
 FEWEST_ROWS = 16
 
 # A limit is the larger of a least score and a multiple of the score's usual peak.
-_ALONE, _TOGETHER, _NARROW, _RELATION = (2.6, 2.0), (1.5, 2.0), (1.4, 0.0), (5.0, 8.0)
+_ALONE, _TOGETHER, _NARROW, _RELATION = (2.6, 2.0), (1.5, 2.0), (1.2, 0.0), (5.0, 8.0)
 _GAP_STEPS, _GAP_RARE_STEPS, _FEWEST_ROUTINE_GAPS = 5, 3, 4
 _SHORTEST_STUCK, _MOST_REPEATS = 8, 0.5
 _STUCK_RUNS, _RUNS_PER_REPEAT = 4, 40  # The more a column repeats itself, the longer a run must be.
@@ -52,7 +52,7 @@ def fit_stretch(
                 yield view.windows, surprise
 
     evidence = Evidence.of(surprises(), *values.shape)
-    limits = _limits(evidence.cores)
+    limits = _limits(evidence.cores, signals.level)
     flags = (evidence.cores / limits[:, None]).max(axis=0) > 1
     narrator = _fit_narrator(values, signals, residuals, flags)
     kept = slice(-max(_KEPT_ROWS, _KEPT_CYCLES * baseline.cycle), None)
@@ -65,11 +65,24 @@ def fit_stretch(
     return scorer, scorer.verdict(values, times, names, signals, evidence)
 
 
-def _limits(cores: Floats) -> Floats:
-    rules = [_TOGETHER, _NARROW, *[_RELATION] * len(cores[2:])]
-    if len(cores) == 2:
+def _limits(cores: Floats, level: Floats) -> Floats:
+    if len(level) == 1:
         rules = [_ALONE, (np.inf, 0.0)]
+    else:
+        # Columns that move as one are one column, and need its higher limit.
+        alike = 1 / _effective_columns(level) ** 2
+        joint = [
+            (least + alike * (_ALONE[0] - least), times) for least, times in (_TOGETHER, _NARROW)
+        ]
+        rules = [*joint, *[_RELATION] * len(level)]
     return np.array([max(a, b * peak(core)) for (a, b), core in zip(rules, cores, strict=True)])
+
+
+def _effective_columns(level: Floats) -> float:
+    """Give the participation ratio of the columns' covariance: 1 if they are all alike."""
+    covariance = np.cov(np.arcsinh(np.nan_to_num(some_rows(level.T, _SAMPLED_ROWS))).T)
+    squares = np.square(covariance).sum()
+    return float(covariance.trace() ** 2 / squares) if squares else 1.0
 
 
 def _fit_pace(values: Floats, times: Timeline) -> Pace:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
-from outskirts._core.sampling import some_rows, spread_sample
+from outskirts._core.sampling import some_rows
 from outskirts.neighbors import References
 from outskirts.predictors import View, Windows
 from outskirts.predictors._series.baseline import Signals, filled
@@ -44,7 +44,11 @@ def fit_view(
 ) -> tuple[View, Floats]:
     """Give a view, and its surprise at each window when those near it in time are left out."""
     size, shapes = signals.level.shape[1], windows.source == "shape"
-    starts = windows.starts(size, gaps)
+    starts, places = windows.starts(size, gaps), np.arange(size - windows.width + 1)
+    if windows.source == "relation":  # A column may be empty for much of the time.
+        known = ~np.isnan(relations[windows.column])
+        if min(known[starts].sum(), known[places].sum() / windows.width) >= _FEWEST_WINDOWS:
+            starts, places = starts[known[starts]], places[known[places]]
     features = windows.features(signals, relations, starts)
     centre, spread = centre_and_spread(features)
     if shapes:
@@ -52,13 +56,11 @@ def fit_view(
     damped = len(signals.level) > 1 and windows.source != "relation"
     if damped:  # The rows that have a sparse column would all stand out.
         spread[np.isnan(features).mean(axis=0) > _SPARSE] = np.finfo(np.float64).max
-    chosen = spread_sample(
-        size - windows.width + 1, _SHAPE_REFERENCES if shapes else _REFERENCES, 0
-    )
+    chosen = some_rows(places, _SHAPE_REFERENCES if shapes else _REFERENCES)
     examples = windows.features(signals, relations, chosen)
     references = References(standardised(examples, centre, spread, damped))
     far = damped and windows.width > _WIDTHS[0]
-    reach = max(windows.width, int((_NEARBY_TOGETHER if far else _NEARBY) * size))
+    reach = max(windows.width, int((_NEARBY_TOGETHER if far else _NEARBY) * len(places)))
     hidden = np.searchsorted(chosen, starts[:, None] + [1 - reach, reach])
     k = _SHAPE_NEIGHBORS if shapes else _NEIGHBORS
     if windows.width == _WIDTHS[1] and not shapes:

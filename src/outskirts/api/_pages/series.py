@@ -25,11 +25,11 @@ def sections(findings: Findings, worst: list[Event], table: dict[str, Any]) -> l
     plots = []
     for group, name in shown:
         own = [e for e in worst if e.group == group and name in (e.columns or names)]
-        title = f"{', '.join([*group, name])}: {counted(len(own), 'incident')}"
+        title = f"{', '.join([*findings.label(group), name])}: {counted(len(own), 'incident')}"
         plots.append(Plot(title, _plot(findings, group, name, own), wide=True))
     for event in worst[:_CLOSE_UPS]:
         figure = _plot(findings, event.group, (event.columns or names)[0], [event], close=True)
-        title = f"{event.kind.capitalize()}{''.join(f', {level}' for level in event.group)}"
+        title = ", ".join([event.kind.capitalize(), *findings.label(event.group)])
         plots.append(Plot(title, figure, f"{event.reason}."))
     rows = list(
         islice(zip(*(cells.tolist() for cells in table.values()), strict=True), LISTED_ROWS)

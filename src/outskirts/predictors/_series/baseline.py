@@ -61,6 +61,11 @@ class Scale(Predictor):
 
     def apply(self, values: Floats, instants: Floats) -> Floats:
         scaled = (logarithms(values, self.log_shift) - self._line(instants)) / self.spread[:, None]
+        for column in scaled:
+            missing = np.isnan(column)
+            # A column that is read less often than the others would have no whole window.
+            if np.count_nonzero(missing[1:] & ~missing[:-1]) > np.count_nonzero(~missing) / 4:
+                column[:] = filled(column)
         return np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
 
     def undo(self, scaled: Floats, instants: Floats) -> Floats:

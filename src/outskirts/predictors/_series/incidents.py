@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from outskirts._core.arrays import Floats, Mask
+from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.schema import Predictor, Range, Shape
 from outskirts._core.wording import counted, listed
 from outskirts.predictors._series.baseline import running_median
@@ -76,6 +76,7 @@ class Narrator(Predictor):
         far = np.flatnonzero(sizes >= max(self.clear, sizes.max() / 3))
         brief = len(far) > 0 and (len(far) < 3 or np.ptp(far) < self.longest_spike)
         brief &= len(outside) <= 2 * self.longest_spike or sizes.max() > 4 * self.clear
+        brief |= stop - start < 4 and len(outside) > 0
         stayed = abs(shifts[j]) >= max(1, sizes.max() / 4)
 
         broken = scene.broken[:, start:stop].max(axis=1) * self.related
@@ -94,11 +95,11 @@ class Narrator(Predictor):
             words = f"{_MOVES[side]} to about {number(after)} and stayed"
         elif brief:
             kind, words = "spike", f"{_MOVES[side]} to {number(scene.values[j, row])}"
-            start, stop = start + int(far[0]), start + int(far[-1]) + 1
+            start, stop = self._trimmed(start, reach[list(columns)], far if len(far) else outside)
         elif len(held) > self.longest_spike and len(held) > 0.7 * np.ptp(held):
-            rows, row = counted(int(np.ptp(held)) + 1, "row"), start + int(held[len(held) // 2])
-            words = f"{_MOVES[side]} to about {number(_median(seen[held]))} for {rows}"
-            start, stop = start + int(held[0]), start + int(held[-1]) + 1
+            row, value = start + int(held[len(held) // 2]), number(_median(seen[held]))
+            start, stop = self._trimmed(start, reach[list(columns)], held)
+            words = f"{_MOVES[side]} to about {value} for {counted(stop - start, 'row')}"
         else:
             kind, side = "unusual shape", side * bool(len(outside))
             ends = dict.fromkeys(number(extreme.reduce(seen)) for extreme in (np.fmin, np.fmax))
@@ -108,6 +109,11 @@ class Narrator(Predictor):
         if others:
             reason += f". Also off: {listed((scene.names[k] for k in others), _NAMED_COLUMNS)}"
         return Incident(start, stop, kind, columns, side, reason)
+
+    def _trimmed(self, start: int, reach: Floats, kept: Indices) -> tuple[int, int]:
+        """Leave out the ordinary rows at each end, which only share a window with the fault."""
+        rows = np.append(kept, np.flatnonzero(abs(reach).max(axis=0) > self.clear))
+        return start + int(rows.min()), start + int(rows.max()) + 1
 
     def shifts(self, scene: Scene, start: int, stop: int) -> Floats:
         """Give the change in each column's level across some rows, in half ranges."""
@@ -155,7 +161,7 @@ def local_level(steady: Floats, flags: Mask, context: int = Narrator.context) ->
 
 
 def number(value: float, digits: int = 4) -> str:
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value + 0.0:,.{digits}g}"
 
 
 def _range(scene: Scene, column: int, row: int) -> str:

@@ -157,6 +157,7 @@ class SeriesScorer(Predictor):
         low, high = (
             in_units(level + signals.seasonal + d[:, None]) for d in self.narrator.deviations
         )
+        low = np.maximum(low, np.where(self.pace.idle >= 0, np.minimum(high.T, 0), -np.inf).T)
         if self.width == 1:
             return Scene(names, values, low, high, steady, level, np.zeros(values.shape), values)
         implied = in_units(signals.level - unexplained(self.relations, signals.remainder))
