@@ -76,8 +76,9 @@ def test_each_fault_is_found_and_named_as_often_as_it_happens(kind, starts):
 
 def test_a_broken_relation_names_its_column():
     frame = related()
+    assert SeriesDetector().fit(frame).events_ == []
     frame.loc[1500:1539, "x2"] *= -1
-    event = max(SeriesDetector().fit(frame).events_, key=lambda event: event.score)
+    (event,) = SeriesDetector().fit(frame).events_
     assert (event.kind, event.columns) == ("broken relation", ("x2",))
 
 
@@ -88,6 +89,23 @@ def test_a_monthly_series_has_a_yearly_season():
     assert kinds(frame) == []
     frame.loc[75, "sales"] *= 0.65
     assert kinds(frame) == ["spike"]
+
+
+def test_a_daily_series_has_weekly_and_yearly_seasons():
+    t = np.arange(1500)
+    sales = 200 + 0.05 * t + 30 * np.sin(t * 2 * np.pi / 365.25) + 15 * (t % 7 > 4)
+    sales += np.random.default_rng(0).normal(0, 3, 1500) + 25 * ((t >= 1100) & (t < 1130))
+    frame = pd.DataFrame({"time": pd.date_range("2020", periods=1500), "sales": sales})
+    detector = SeriesDetector("time").fit(frame[:1450])
+    assert [(event.kind, event.rows) for event in detector.events_] == [("level shift", 30)]
+    assert detector.events(frame[1450:]) == []
+
+
+def test_a_column_that_is_mostly_empty_raises_no_alarm():
+    frame = related()
+    frame.loc[300:, "x0"] = np.nan
+    frame.loc[::2, "x1"] = np.nan
+    assert SeriesDetector().fit(frame).events_ == []
 
 
 def test_scores_follow_the_rows_in_any_order_and_a_time_index_serves():

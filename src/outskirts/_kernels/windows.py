@@ -42,8 +42,8 @@ def describe_windows(series: Floats, starts: Indices, width: int, features: Floa
 def median_of_other_cycles(grid: Floats, reach: int, medians: Floats, nearest: Floats) -> None:
     """Give each cell the median of its column in the `2 * reach` nearest other rows.
 
-    Where there are just two, any value between them is a median. `medians` gets their mean, and
-    `nearest` the value closest to the cell, so that a fault in one of them leaves no echo.
+    One or two others are too few to outvote a fault, which would leave an echo. In `nearest` the
+    cell itself then votes too, and so does 0 if that makes three.
     """
     cycles, phases = grid.shape
     ordered = np.empty(2 * reach + 1)
@@ -62,5 +62,7 @@ def median_of_other_cycles(grid: Floats, reach: int, medians: Floats, nearest: F
                     size += 1
             low, high = (ordered[(size - 1) // 2], ordered[size // 2]) if size else (np.nan, np.nan)
             own, medians[cycle, phase] = grid[cycle, phase], (low + high) / 2
-            few = size == 2 and own == own
-            nearest[cycle, phase] = min(max(own, low), high) if few else (low + high) / 2
+            if size == 1:
+                low, high = min(low, 0.0), max(high, 0.0)
+            few = 0 < size < 3 and own == own
+            nearest[cycle, phase] = min(max(own, low), high) if few else medians[cycle, phase]

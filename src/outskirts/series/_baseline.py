@@ -12,6 +12,7 @@ from outskirts.predictors._series.baseline import (
     Period,
     Signals,
     filled,
+    line_slope,
     logarithms,
     remainder,
     slots,
@@ -23,10 +24,10 @@ _SAMPLED_ROWS = 8192
 _NOISE_GROWTH = 1.5  # From the lowest third of a trend to the highest, to take logarithms.
 _SKEWED, _NOISY = 1.3, 0.9
 _LOG_SHIFT = 0.5  # Of the mean.
-_TREND_LEAVES, _SEASON_LEAVES = 0.7, 0.9  # The most of the error that each may leave.
-_FEWEST_CYCLES, _FEWEST_PHASES, _MOST_PHASES, _NEAR_CYCLES = 2.9, 4, 2016, 7
+_TREND_LEAVES, _SEASON_LEAVES = 0.7, 0.95  # The most of the error that each may leave.
+_FEWEST_CYCLES, _FEWEST_PHASES, _MOST_PHASES, _NEAR_CYCLES = 1.95, 4, 2016, 7
 _SMOOTHED_SHARE = 24  # A profile from few cycles is averaged over this part of its period.
-_WANDERING, _DRIFT_MEMORY = 1.5, 64
+_WANDERING, _DRIFT_MEMORY = 1.4, 64
 
 
 def fit_baseline(values: Floats, times: Timeline, step: float) -> tuple[Baseline, Signals]:
@@ -74,10 +75,13 @@ def _fit_scale(values: Floats, instants: Floats) -> Scale:
 
 
 def _log_shift(column: Floats, elapsed: Floats) -> float:
-    """Ask for logarithms for skewed noise, and where steps grow with a trend, as in sales."""
+    """Ask for logarithms for counts, skewed noise, and steps that grow with a trend."""
     if column.min() < 0 or not column.any():
         return np.nan
     steps = abs(np.diff(column))
+    # Counts of chance events have a variance near their mean, and so steps of a known size.
+    if not (column % 1).any() and 0.7 < np.mean(steps**2) / (2 * column.mean()) < 1.3:
+        return column.mean()
     if slope := _slope(column, elapsed):
         low, _, high = map(np.median, np.array_split(steps[:: int(np.sign(slope))], 3))
         wanted = high > _NOISE_GROWTH * low > 0
@@ -92,11 +96,9 @@ def _log_shift(column: Floats, elapsed: Floats) -> float:
 
 
 def _slope(column: Floats, elapsed: Floats) -> float:
-    """Give the slope through the medians of the first and last thirds, if it explains enough."""
+    """Give the trend's slope, if it explains enough."""
     column, elapsed = some_rows(column, _SAMPLED_ROWS), some_rows(elapsed, _SAMPLED_ROWS)
-    third = len(column) // 3
-    rise, run = (np.median(x[-third:]) - np.median(x[:third]) for x in (column, elapsed))
-    slope = rise / run if run else 0.0
+    slope = line_slope(column, elapsed)
     before, after = (_error(x - np.median(x)) for x in (column, column - slope * elapsed))
     return slope if after < _TREND_LEAVES * before else 0.0
 
@@ -109,7 +111,7 @@ def _fit_season(
     cycles, phase = np.divmod(slots(period, clock[0], phases, clock), phases)
     cycles = np.cumsum(np.diff(cycles, prepend=cycles[0]) > 0)  # Empty cycles take no room.
     count, cells = int(cycles[-1]) + 1, cycles * phases + phase
-    if count < 3 or count * phases > 16 * len(clock):
+    if count * phases > 16 * len(clock):
         return None
     cycle = int(np.median(np.bincount(cycles)))
     profile, explained = np.zeros((len(level), phases)), np.zeros(level.shape)
@@ -117,7 +119,9 @@ def _fit_season(
         rest = column - slow_level(column, max(cycle, _FEWEST_PHASES))
         usual, echoless = _usual_by_phase(rest, cells, count, phases)
         errors = [_error(rest - grid.ravel()[cells]) for grid in (usual, _smoothed(usual))]
-        if min(errors) < _SEASON_LEAVES * _error(rest):
+        if min(errors) < _SEASON_LEAVES * _error(
+            rest - np.median(some_rows(filled(rest), _SAMPLED_ROWS))
+        ):
             grid = _smoothed(echoless) if errors[1] < errors[0] else echoless
             profile[j], explained[j] = grid[-1], grid.ravel()[cells]
     season = Season(period, float(clock[0]), profile)
@@ -142,8 +146,8 @@ def _bounds(column: Floats, trends: bool) -> Floats:
     """Tell a wandering column by changes that keep growing with the time between readings."""
     column = filled(column)
     near, far = (
-        np.median(some_rows(abs(column[lag:] - column[:-lag]), _SAMPLED_ROWS))
-        for lag in (max(1, len(column) // 128), len(column) // 8)
+        abs(column[lag:] - column[:-lag]).mean()
+        for lag in (max(1, len(column) // 40), len(column) // 5)
     )
     if trends or far > _WANDERING * near:
         return np.quantile(some_rows(column, _SAMPLED_ROWS), [0.35, 0.65])

@@ -172,7 +172,8 @@ class SeriesDetector(OutlierDetector, TableModel):
                 *_, (part, _) = stretches(len(rows), len(readings.names))
                 new = readings.take(rows, part, scorers[place].instants[-1])
                 recent = scorers[place].extended(*new)
-                scorers[place] = fit_stretch(*recent, readings.names, self.n_jobs)[0]
+                if len(recent[1]) >= FEWEST_ROWS:
+                    scorers[place] = fit_stretch(*recent, readings.names, self.n_jobs)[0]
             elif len(rows) >= FEWEST_ROWS:
                 findings.unscored.remove(key)
                 groups.append(key)

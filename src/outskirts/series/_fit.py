@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from outskirts._core.arrays import Floats, Mask
 from outskirts._core.calibration import alarm_threshold
@@ -21,7 +22,8 @@ from outskirts.series._views import choose_windows, fit_relations, fit_view, pea
 FEWEST_ROWS = 16
 
 # A limit is the larger of a least score and a multiple of the score's usual peak.
-_ALONE, _TOGETHER, _NARROW, _RELATION = (2.6, 2.0), (1.5, 2.0), (1.2, 0.0), (5.0, 8.0)
+_ALONE, _POINT = (2.7, 1.7), (4.5, 3.5)  # For one column.
+_TOGETHER, _NARROW, _RELATION = (1.5, 2.0), (1.2, 0.0), (5.0, 8.0)
 _GAP_STEPS, _GAP_RARE_STEPS, _FEWEST_ROUTINE_GAPS = 5, 3, 4
 _SHORTEST_STUCK, _MOST_REPEATS = 8, 0.5
 _STUCK_RUNS, _RUNS_PER_REPEAT = 4, 40  # The more a column repeats itself, the longer a run must be.
@@ -53,7 +55,9 @@ def fit_stretch(
 
     evidence = Evidence.of(surprises(), *values.shape)
     limits = _limits(evidence.cores, signals.level)
-    flags = (evidence.cores / limits[:, None]).max(axis=0) > 1
+    excess = (evidence.cores / limits[:, None]).max(axis=0)
+    around = min(Narrator.context, len(times) // 32)
+    flags = maximum_filter1d(excess, 2 * around + 1) > 1  # With the rows around them.
     narrator = _fit_narrator(values, signals, residuals, flags)
     kept = slice(-max(_KEPT_ROWS, _KEPT_CYCLES * baseline.cycle), None)
     offsets = None if times.offsets is None else times.offsets[kept].copy()
@@ -67,7 +71,7 @@ def fit_stretch(
 
 def _limits(cores: Floats, level: Floats) -> Floats:
     if len(level) == 1:
-        rules = [_ALONE, (np.inf, 0.0)]
+        rules = [_ALONE, _POINT]
     else:
         # Columns that move as one are one column, and need its higher limit.
         alike = 1 / _effective_columns(level) ** 2

@@ -6,13 +6,15 @@ import numpy as np
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.sampling import some_rows
+from outskirts._kernels.windows import N_FEATURES
 from outskirts.neighbors import References
 from outskirts.predictors import View, Windows
 from outskirts.predictors._series.baseline import Signals, filled
 from outskirts.predictors._series.views import standardised
+from outskirts.preprocessing.scaling import lengths
 from outskirts.series._baseline import centre_and_spread
 
-_WIDTHS, _RELATION_WIDTHS = (4, 16, 64, 256), (4, 16)
+_WIDTHS, _RELATION_WIDTHS = (4, 16, 64, 128, 256, 512), (4, 16)
 _FEWEST_WINDOWS = 16  # End to end, for a width to be used.
 _REFERENCES, _NEIGHBORS = 512, 5
 _SHAPE_REFERENCES, _SHAPE_NEIGHBORS = 4096, 2
@@ -21,9 +23,11 @@ _CROWD = 32  # At one width, this part of the references must be near, so repeat
 # The share of the series, on each side, in which a window has no neighbour. Faults of several
 # columns together last longer.
 _NEARBY, _NEARBY_TOGETHER = 0.05, 0.2
-_BLOCKS, _FLOOR = 16, 0.1
+_BLOCKS, _FLOOR, _LEAST_UNIT = 16, 0.1, 0.05
 _SAMPLED_ROWS, _RIDGE, _WILD = 16_384, 1e-3, 4.0
-_SPARSE = 0.5
+_LONGEST_BLOCK = 8192
+_TIED, _BUSY, _STEP_SHARE = 1e-6, 0.1, 0.5
+_SPARSE, _EXTREME_SHARE = 0.5, 0.5
 
 
 def choose_windows(signals: Signals, seasonal: bool) -> Iterator[Windows]:
@@ -35,6 +39,8 @@ def choose_windows(signals: Signals, seasonal: bool) -> Iterator[Windows]:
                 yield Windows("remainder", width)
             if columns > 1 and width in _RELATION_WIDTHS:
                 yield from (Windows("relation", width, j) for j in range(columns))
+    if columns == 1:
+        yield Windows("point", 1)
     if columns == 1 and (width := _beat(signals.level[0])) * _FEWEST_WINDOWS <= 2 * size:
         yield Windows("shape", width)
 
@@ -51,8 +57,12 @@ def fit_view(
             starts, places = starts[known[starts]], places[known[places]]
     features = windows.features(signals, relations, starts)
     centre, spread = centre_and_spread(features)
+    spread = np.maximum(spread, _TIED)  # Rounding errors must not be magnified.
     if shapes:
         centre, spread = np.zeros_like(centre), np.ones_like(spread)
+    elif windows.source != "point":  # In sparse counts the minimum hardly varies, but is no surer.
+        extremes = spread.reshape(-1, N_FEATURES)[:, 1:3]
+        np.maximum(extremes, _EXTREME_SHARE * extremes.max(axis=1, keepdims=True), out=extremes)
     damped = len(signals.level) > 1 and windows.source != "relation"
     if damped:  # The rows that have a sparse column would all stand out.
         spread[np.isnan(features).mean(axis=0) > _SPARSE] = np.finfo(np.float64).max
@@ -65,13 +75,26 @@ def fit_view(
     k = _SHAPE_NEIGHBORS if shapes else _NEIGHBORS
     if windows.width == _WIDTHS[1] and not shapes:
         k = max(k, len(chosen) // _CROWD)
-    k = min(k, len(chosen) - int(np.diff(hidden).max()))
-    distances = references.mean_distance(standardised(features, centre, spread, damped), k, hidden)
+    if windows.source == "point":  # A lone reading is measured from its neighbours' median.
+        references, k, hidden = References(np.zeros((1, 1))), 1, np.zeros_like(hidden)
+    k = min(k, len(references) - int(np.diff(hidden).max()))
+    points = standardised(features, centre, spread, damped)
+    distances = references.mean_distance(points, k, hidden)
+    usual, unit = _calibration(distances, points)
+    view = View(windows, centre, spread, damped, references, k, usual, unit)
+    return view, view.calibrated(distances, starts, size)
+
+
+def _calibration(distances: Floats, points: Floats) -> tuple[float, float]:
+    """Give the usual distance, and a unit between its everyday and its rare excess."""
     usual, high = np.quantile(some_rows(distances, _SAMPLED_ROWS), [0.5, 0.9])
     unit = np.sqrt((max(peak(distances), high) - usual) * (high - usual))
-    unit = max(unit + _FLOOR * distances.mean(), 1e-3)
-    view = View(windows, centre, spread, damped, references, k, float(usual), float(unit))
-    return view, view.calibrated(distances, starts, size)
+    unit = max(unit + _FLOOR * distances.mean(), _LEAST_UNIT)
+    if usual < _TIED:  # Windows of small counts are often equal, and one count more is no surprise.
+        steps = lengths(np.diff(points[:_SAMPLED_ROWS], axis=0))
+        if np.mean(steps > _TIED) > _BUSY:
+            unit = max(unit, _STEP_SHARE * np.median(steps[steps > _TIED]))
+    return float(usual), float(unit)
 
 
 def fit_relations(remainder: Floats) -> Floats:
@@ -82,7 +105,7 @@ def fit_relations(remainder: Floats) -> Floats:
     sample = np.clip(np.nan_to_num((sample - centre) / spread), -_WILD, _WILD)[:, usable]
     relations = np.eye(len(remainder))
     if usable.sum() > 1:
-        ridge = _RIDGE + (usable.sum() / len(sample)) ** 2
+        ridge = _RIDGE + (3 * usable.sum() / len(sample)) ** 2  # Few rows would be overfitted.
         precision = np.linalg.inv(np.cov(sample.T) + ridge * np.eye(usable.sum()))
         weights = precision / np.diag(precision)[:, None]
         relations[np.ix_(usable, usable)] = weights * np.outer(spread[usable], 1 / spread[usable])
@@ -91,7 +114,7 @@ def fit_relations(remainder: Floats) -> Floats:
 
 def peak(scores: Floats) -> float:
     """Give the median of the maxima in equal blocks, which a few incidents do not move."""
-    blocks = min(_BLOCKS, len(scores))
+    blocks = max(min(_BLOCKS, len(scores)), len(scores) // _LONGEST_BLOCK)
     return float(np.median(np.maximum.reduceat(scores, np.arange(blocks) * len(scores) // blocks)))
 
 

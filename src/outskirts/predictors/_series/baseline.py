@@ -17,7 +17,7 @@ Period = Literal["day", "week", "year"]
 PERIODS: dict[Period, float] = {"day": DAY, "week": 7 * DAY, "year": 365.25 * DAY}
 
 _FARTHEST = 1e6  # In spreads. Squares of this stay within float32.
-_MEDIAN_POINTS = 33
+_MEDIAN_POINTS, _FEW_CYCLES = 33, 8
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,8 @@ class Baseline(Predictor):
             past = np.pad(filled(level[j] - seasonal[j]), (self.memory, 0), "edge")
             past = running_median(past, self.memory)[self.memory // 2 :][: len(times)]
             drift[j] = past - np.clip(past, *self.bounds[:, j])
-        level -= drift
-        rest = remainder(level, seasonal, self.cycle) if self.seasons else level
-        return Signals(level, seasonal, rest, drift)
+        rest = remainder(level, seasonal, self.cycle) if self.seasons else level - drift
+        return Signals(level - drift, seasonal, rest, drift)
 
 
 def slots(period: Period, origin: float, phases: int, clock: Floats) -> Indices:
@@ -130,8 +129,20 @@ def slow_level(column: Floats, cycle: int) -> Floats:
     """Give the running median, over four cycles, of the mean over one."""
     size, cycle = len(column), min(cycle, len(column))
     sums = np.append(0, np.cumsum(filled(column)))
-    means = running_median((sums[cycle:] - sums[:-cycle]) / cycle, 4 * cycle)
-    return means[np.clip(np.arange(size) - cycle // 2, 0, len(means) - 1)]
+    means, slope = (sums[cycle:] - sums[:-cycle]) / cycle, 0.0
+    # Over few cycles the median would flatten a trend, so that is set aside first.
+    if cycle / 2 < len(means) < _FEW_CYCLES * cycle:
+        slope = line_slope(means, np.arange(len(means), dtype=np.float64))
+    means = running_median(means - slope * np.arange(len(means)), 4 * cycle)
+    places = np.arange(size) - cycle // 2
+    return means[np.clip(places, 0, len(means) - 1)] + slope * places
+
+
+def line_slope(values: Floats, times: Floats) -> float:
+    """Give the slope through the medians of the first and last thirds."""
+    third = max(1, len(values) // 3)
+    rise, run = (np.median(x[-third:]) - np.median(x[:third]) for x in (values, times))
+    return float(rise / run) if run else 0.0
 
 
 def running_median(values: Floats, width: int) -> Floats:

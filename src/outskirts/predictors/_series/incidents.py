@@ -77,7 +77,7 @@ class Narrator(Predictor):
         brief = len(far) > 0 and (len(far) < 3 or np.ptp(far) < self.longest_spike)
         brief &= len(outside) <= 2 * self.longest_spike or sizes.max() > 4 * self.clear
         brief |= stop - start < 4 and len(outside) > 0
-        stayed = abs(shifts[j]) >= max(1, sizes.max() / 4)
+        stayed = abs(shifts[j]) >= max(1, sizes.max() / (2 if brief else 4))
 
         broken = scene.broken[:, start:stop].max(axis=1) * self.related
         if broken[k := int(broken.argmax())] > 1:

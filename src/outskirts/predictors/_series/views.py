@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d, uniform_filter1d
+from scipy.ndimage import median_filter, minimum_filter1d, uniform_filter1d
 
 from outskirts._core.arrays import Floats, Indices
 from outskirts._core.errors import InputError
@@ -13,10 +13,12 @@ from outskirts._core.schema import Has, Predictor, Range, Shape
 from outskirts._kernels.windows import N_FEATURES, describe_windows
 from outskirts.neighbors import References
 from outskirts.predictors._series.baseline import Signals, filled
+from outskirts.preprocessing.scaling import scaled
 
-Source = Literal["level", "remainder", "shape", "relation"]
+Source = Literal["level", "remainder", "shape", "point", "relation"]
 
 _SEGMENTS, _FLAT_VARIANCE, _NARROW = 32, 0.0025, 4
+_NEIGHBOURHOOD = 9
 
 
 class Windows(Predictor):
@@ -36,6 +38,11 @@ class Windows(Predictor):
     def features(self, signals: Signals, relations: Floats, starts: Indices) -> Floats:
         if self.source == "shape":
             return _shapes(filled(signals.level[0]), starts, self.width)
+        if self.source == "point":
+            # A lone reading must stand out both with and without the seasons.
+            columns = filled(signals.level[0]), filled(signals.remainder[0])
+            gaps = (abs(x - median_filter(x, _NEIGHBOURHOOD, mode="nearest")) for x in columns)
+            return np.minimum(*gaps)[starts, None]
         own = relations[self.column : self.column + 1]
         series = {"level": signals.level, "remainder": signals.remainder}.get(self.source, own)
         features = np.empty((len(starts), N_FEATURES * len(series)))
@@ -75,7 +82,7 @@ class Evidence:
 
     wide: Floats  # The mean surprise of its windows, which ranks it.
     # The least surprise of its windows, which flags it: in all views together, in the narrowest
-    # ones, and then in each column's relation to the others.
+    # ones (for one column, in the view of points), and then in each column's relation to the rest.
     cores: Floats
 
     @classmethod
@@ -86,9 +93,11 @@ class Evidence:
         for windows, surprise in surprises:
             mean, core = _by_row(surprise, windows.width)
             places = [0, 1] if windows.width <= _NARROW else [0]
+            if width == 1:
+                places = [int(windows.source == "point")]
             if windows.source == "relation":
                 places = [2 + windows.column]
-            else:
+            elif windows.source != "point":
                 wide += mean**2
             for k in places:
                 cores[k] += core**2
@@ -100,8 +109,8 @@ class Evidence:
 def standardised(features: Floats, centre: Floats, spread: Floats, damped: bool) -> Floats:
     if features.shape[1] != len(centre):
         raise InputError("The model's views do not match its columns.")
-    points = (features - centre) / spread
-    points[np.isnan(points)] = 0
+    points = scaled(features, centre, spread)
+    points[np.isnan(features)] = 0
     return np.arcsinh(points) if damped else points
 
 
