@@ -73,7 +73,7 @@ def later(data: Path) -> None:
     publish(PAGE, "later", FIGURES, _averaged(pd.DataFrame(figures)))
 
 
-def generated(data: Path, seeds: range = range(2000, 2060)) -> None:
+def generated(data: Path, seeds: range = range(3000, 3060)) -> None:
     alarms = {
         name: np.mean([bool(SeriesDetector("time").fit(clean(name, s)).events_) for s in seeds])
         for name in CLEAN

@@ -27,6 +27,7 @@ _LOG_SHIFT = 0.5  # Of the mean.
 _TREND_LEAVES, _SEASON_LEAVES = 0.7, 0.95  # The most of the error that each may leave.
 _FEWEST_CYCLES, _FEWEST_PHASES, _MOST_PHASES, _NEAR_CYCLES = 1.95, 4, 2016, 7
 _SMOOTHED_SHARE = 24  # A profile from few cycles is averaged over this part of its period.
+_WALK_RATES = 1.5
 _WANDERING, _DRIFT_MEMORY = 1.4, 64
 
 
@@ -42,12 +43,13 @@ def fit_baseline(values: Floats, times: Timeline, step: float) -> tuple[Baseline
             season, explained, cycle = found
             seasons.append(season)
             seasonal += explained
-    rest = remainder(level, seasonal, cycle) if seasons else level
-    bounds = np.array(
-        [_bounds(x, bool(b)) for x, b in zip(level - seasonal, scale.slope, strict=True)]
-    )
+    steady = level - seasonal
+    walks = np.array([_is_random_walk(filled(column)) for column in steady])
+    bounds = np.array(list(map(_bounds, steady, walks | (scale.slope != 0))))
     baseline = Baseline(scale, tuple(seasons), cycle, bounds.T, _DRIFT_MEMORY)
-    return baseline, Signals(level, seasonal, rest)
+    drift = baseline.drift(steady, walks)  # A walk reaches new levels by chance.
+    rest = remainder(level, seasonal, cycle) if seasons else level - drift
+    return baseline, Signals(level - drift, seasonal, rest, drift)
 
 
 def centre_and_spread(points: Floats) -> tuple[Floats, Floats]:
@@ -140,6 +142,15 @@ def _usual_by_phase(rest: Floats, cells: Indices, cycles: int, phases: int) -> l
 
 def _smoothed(profiles: Floats) -> Floats:
     return uniform_filter1d(profiles, profiles.shape[1] // _SMOOTHED_SHARE | 1, mode="wrap")
+
+
+def _is_random_walk(column: Floats) -> bool:
+    """Tell a column whose changes grow as the square root of the time between readings."""
+    if len(column) < 4 * _DRIFT_MEMORY:
+        return False
+    lags = np.array([1, 8, _DRIFT_MEMORY])
+    rates = np.array([np.median(abs(column[k:] - column[:-k])) for k in lags]) / np.sqrt(lags)
+    return bool(rates.max() < _WALK_RATES * rates.min())
 
 
 def _bounds(column: Floats, trends: bool) -> Floats:

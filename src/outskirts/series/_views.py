@@ -40,7 +40,7 @@ def choose_windows(signals: Signals, seasonal: bool) -> Iterator[Windows]:
             if columns > 1 and width in _RELATION_WIDTHS:
                 yield from (Windows("relation", width, j) for j in range(columns))
     if columns == 1:
-        yield Windows("point", 1)
+        yield Windows("step" if np.any(signals.drift) else "point", 1)  # Only a walk drifts.
     if columns == 1 and (width := _beat(signals.level[0])) * _FEWEST_WINDOWS <= 2 * size:
         yield Windows("shape", width)
 
@@ -58,12 +58,12 @@ def fit_view(
     features = windows.features(signals, relations, starts)
     centre, spread = centre_and_spread(features)
     spread = np.maximum(spread, _TIED)  # Rounding errors must not be magnified.
+    damped = len(signals.level) > 1 and windows.source != "relation"
     if shapes:
         centre, spread = np.zeros_like(centre), np.ones_like(spread)
-    elif windows.source != "point":  # In sparse counts the minimum hardly varies, but is no surer.
+    elif windows.width > 1 and not damped:  # In sparse counts the minimum hardly varies.
         extremes = spread.reshape(-1, N_FEATURES)[:, 1:3]
         np.maximum(extremes, _EXTREME_SHARE * extremes.max(axis=1, keepdims=True), out=extremes)
-    damped = len(signals.level) > 1 and windows.source != "relation"
     if damped:  # The rows that have a sparse column would all stand out.
         spread[np.isnan(features).mean(axis=0) > _SPARSE] = np.finfo(np.float64).max
     chosen = some_rows(places, _SHAPE_REFERENCES if shapes else _REFERENCES)
@@ -75,7 +75,7 @@ def fit_view(
     k = _SHAPE_NEIGHBORS if shapes else _NEIGHBORS
     if windows.width == _WIDTHS[1] and not shapes:
         k = max(k, len(chosen) // _CROWD)
-    if windows.source == "point":  # A lone reading is measured from its neighbours' median.
+    if windows.width == 1:  # The feature is already a distance, from the readings beside it.
         references, k, hidden = References(np.zeros((1, 1))), 1, np.zeros_like(hidden)
     k = min(k, len(references) - int(np.diff(hidden).max()))
     points = standardised(features, centre, spread, damped)

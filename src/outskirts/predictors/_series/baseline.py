@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from outskirts._core.arrays import Floats, Indices
+from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.schema import ANY_FLOAT, Has, Predictor, Range, Shape
 from outskirts.preprocessing.timeline import DAY, Timeline, months_since_1970
 
@@ -27,7 +27,7 @@ class Signals:
     level: Floats  # Without its trend.
     seasonal: Floats  # The part of that which the seasons explain,
     remainder: Floats  # and what they and the slow changes leave.
-    drift: Floats | float = 0.0  # What was taken from the level of later rows.
+    drift: Floats | float = 0.0  # What was taken from the level of a wandering column.
 
 
 class Season(Predictor):
@@ -95,13 +95,18 @@ class Baseline(Predictor):
     def signals(self, values: Floats, times: Timeline) -> Signals:
         level = self.scale.apply(values, times.instants)
         seasonal = sum((season.at(times.clock) for season in self.seasons), np.zeros(level.shape))
-        drift = np.zeros(level.shape)
-        for j in np.flatnonzero(np.isfinite(self.bounds[0])):
-            past = np.pad(filled(level[j] - seasonal[j]), (self.memory, 0), "edge")
-            past = running_median(past, self.memory)[self.memory // 2 :][: len(times)]
-            drift[j] = past - np.clip(past, *self.bounds[:, j])
+        drift = self.drift(level - seasonal, np.isfinite(self.bounds[0]))
         rest = remainder(level, seasonal, self.cycle) if self.seasons else level - drift
         return Signals(level - drift, seasonal, rest, drift)
+
+    def drift(self, steady: Floats, wandering: Mask) -> Floats:
+        """Give how far beyond its bounds each wandering column's recent level lies."""
+        drift = np.zeros(steady.shape)
+        for j in np.flatnonzero(wandering):
+            past = np.pad(filled(steady[j]), (self.memory, 0), "edge")
+            past = running_median(past, self.memory)[self.memory // 2 :][: steady.shape[1]]
+            drift[j] = past - np.clip(past, *self.bounds[:, j])
+        return drift
 
 
 def slots(period: Period, origin: float, phases: int, clock: Floats) -> Indices:

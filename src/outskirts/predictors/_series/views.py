@@ -15,7 +15,7 @@ from outskirts.neighbors import References
 from outskirts.predictors._series.baseline import Signals, filled
 from outskirts.preprocessing.scaling import scaled
 
-Source = Literal["level", "remainder", "shape", "point", "relation"]
+Source = Literal["level", "remainder", "shape", "point", "step", "relation"]
 
 _SEGMENTS, _FLAT_VARIANCE, _NARROW = 32, 0.0025, 4
 _NEIGHBOURHOOD = 9
@@ -43,6 +43,9 @@ class Windows(Predictor):
             columns = filled(signals.level[0]), filled(signals.remainder[0])
             gaps = (abs(x - median_filter(x, _NEIGHBOURHOOD, mode="nearest")) for x in columns)
             return np.minimum(*gaps)[starts, None]
+        if self.source == "step":
+            column = filled((signals.level + signals.drift)[0] - signals.seasonal[0])
+            return abs(np.diff(column, prepend=column[0]))[starts, None]
         own = relations[self.column : self.column + 1]
         series = {"level": signals.level, "remainder": signals.remainder}.get(self.source, own)
         features = np.empty((len(starts), N_FEATURES * len(series)))
@@ -82,7 +85,7 @@ class Evidence:
 
     wide: Floats  # The mean surprise of its windows, which ranks it.
     # The least surprise of its windows, which flags it: in all views together, in the narrowest
-    # ones (for one column, in the view of points), and then in each column's relation to the rest.
+    # ones (for one column, single readings), and then in each column's relation to the rest.
     cores: Floats
 
     @classmethod
@@ -94,10 +97,10 @@ class Evidence:
             mean, core = _by_row(surprise, windows.width)
             places = [0, 1] if windows.width <= _NARROW else [0]
             if width == 1:
-                places = [int(windows.source == "point")]
+                places = [int(windows.width == 1)]
             if windows.source == "relation":
                 places = [2 + windows.column]
-            elif windows.source != "point":
+            elif windows.width > 1:
                 wide += mean**2
             for k in places:
                 cores[k] += core**2
