@@ -46,21 +46,30 @@ def median_of_other_cycles(grid: Floats, reach: int, medians: Floats, nearest: F
     cell itself then votes too, and so does 0 if that makes three.
     """
     cycles, phases = grid.shape
-    ordered = np.empty(2 * reach + 1)
+    ordered, carried = np.empty((2 * reach + 1, phases)), np.empty(phases)
     for cycle in range(cycles):
-        first = max(0, min(cycle - reach, cycles - 2 * reach - 1))
-        for phase in range(phases):
-            size = 0
-            for other in range(first, min(cycles, first + 2 * reach + 1)):
+        first, filled = max(0, min(cycle - reach, cycles - 2 * reach - 1)), 0
+        for other in range(first, min(cycles, first + 2 * reach + 1)):
+            if other == cycle:
+                continue
+            # An insertion sort of every phase at once, with no branch. Missing cells sort last.
+            for phase in range(phases):
                 value = grid[other, phase]
-                if other != cycle and value == value:
-                    place = size
-                    while place and ordered[place - 1] > value:
-                        ordered[place] = ordered[place - 1]
-                        place -= 1
-                    ordered[place] = value
-                    size += 1
-            low, high = (ordered[(size - 1) // 2], ordered[size // 2]) if size else (np.nan, np.nan)
+                carried[phase] = value if value == value else np.inf
+            for place in range(filled):
+                row = ordered[place]
+                for phase in range(phases):
+                    a, b = row[phase], carried[phase]
+                    row[phase], carried[phase] = (a if a < b else b), (b if a < b else a)
+            for phase in range(phases):
+                ordered[filled, phase] = carried[phase]
+            filled += 1
+        for phase in range(phases):
+            size, low, high = filled, np.nan, np.nan
+            while size and ordered[size - 1, phase] == np.inf:
+                size -= 1
+            if size:
+                low, high = ordered[(size - 1) // 2, phase], ordered[size // 2, phase]
             own, medians[cycle, phase] = grid[cycle, phase], (low + high) / 2
             if size == 1:
                 low, high = min(low, 0.0), max(high, 0.0)

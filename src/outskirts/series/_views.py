@@ -79,7 +79,9 @@ def fit_view(
         references, k, hidden = References(np.zeros((1, 1))), 1, np.zeros_like(hidden)
     k = min(k, len(references) - int(np.diff(hidden).max()))
     points = standardised(features, centre, spread, damped)
-    distances = references.mean_distance(points, k, hidden)
+    distances = (
+        abs(points[:, 0]) if windows.width == 1 else references.mean_distance(points, k, hidden)
+    )
     usual, unit = _calibration(distances, points)
     view = View(windows, centre, spread, damped, references, k, usual, unit)
     return view, view.calibrated(distances, starts, size)
