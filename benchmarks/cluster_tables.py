@@ -74,7 +74,7 @@ def _embeddings(images: np.ndarray) -> np.ndarray:
     from transformers import AutoModel
 
     network = AutoModel.from_pretrained(BACKBONE)
-    pixels = np.array([Image.fromarray(i).convert("RGB").resize((56, 56)) for i in images])
+    pixels = np.array([Image.fromarray(i).convert("RGB").resize((112, 112)) for i in images])
     colours = torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255
     with torch.inference_mode():
         parts = [network((batch - 0.45) / 0.225).pooler_output for batch in colours.split(100)]
@@ -87,15 +87,17 @@ def images(folder: Path) -> None:
     rows = []
     for name in ("mnist", "cifar10"):
         data = np.load(folder / "images" / f"{name}.npz")
-        pixels, truth = data["x_train"], data["y_train"]
-        views = {"pixels": pixels.reshape(len(truth), -1), "embeddings": _embeddings(pixels)}
-        for view, values in views.items():
-            X, cells = values.astype(np.float32), []
+        views = {
+            "10,000 as pixels": (data["x_train"], data["y_train"]),
+            "2,000 as embeddings": (_embeddings(data["x_test"]), data["y_test"]),
+        }
+        for view, (values, truth) in views.items():
+            X, cells = values.reshape(len(truth), -1).astype(np.float32), []
             for model in (ImportanceClustering(), EVoC(random_state=0)):
                 score = adjusted_rand_score(truth, model.fit_predict(X))
                 cells.append(f"{best_time(lambda m=model, X=X: m.fit(X), 2):.2f} s ({score:.3f})")
             rows.append([f"{name}, {view}", *cells])
-    publish(PAGE, "images", ["10,000 images", "Importance", "EVoC"], rows)
+    publish(PAGE, "images", ["Images", "Importance", "EVoC"], rows)
 
 
 def columns(folder: Path) -> None:
