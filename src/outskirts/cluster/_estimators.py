@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.errors import InputError
 from outskirts._core.schema import OPTIONAL, Has, Shape, Size
+from outskirts._core.threads import serial_blas
 from outskirts._core.validation import draw_seed, require_count, require_share
 from outskirts.cluster._graph import Graph
 from outskirts.cluster._labelling import Settings
@@ -57,9 +58,10 @@ class _GraphClusterer(TableModel, ClusterMixin, BaseEstimator):
         """Find the clusters, and label every row."""
         table = validate_table(self, X)
         settings = self._settings(len(table))
-        self.scaling_ = fit_scaling(table, self.encoding_.level_counts, self.scale)
         informative = _informative_rows(table)
-        found = cluster(self.scaling_.transform(informative, self.n_jobs), settings)
+        with serial_blas():  # NumPy's and SciPy's pools fight when small products alternate.
+            self.scaling_ = fit_scaling(table, self.encoding_.level_counts, self.scale)
+            found = cluster(self.scaling_.transform(informative, self.n_jobs), settings)
         self.partition_ = found.partition
         if informative is table:
             self.labels_, self.strengths_, nearest = found.labels, found.strengths, found.nearest
