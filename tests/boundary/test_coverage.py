@@ -120,7 +120,7 @@ def test_a_bad_coverage_is_named(coverage):
 def test_a_table_far_wider_than_long_holds_new_rows():
     old, new = np.random.default_rng(0).normal(size=(2, 200, 3000))
     model = BackgroundBase().fit(old)
-    assert model.contains(new).mean() > 0.95
+    assert model.contains(new).mean() > 0.98
     assert not model.contains(new + 2).any()
 
 

@@ -87,8 +87,11 @@ def draw_core(
 ) -> LocalHulls:
     """Draw hulls with a margin that holds the plan's share of these rows and those left out."""
     assert plan.coverage
-    hulls, _, distances = grow_hulls(points, fit_metric(points, plan.chart), seed, n_jobs)
-    distances = np.append(distances, hulls.excess(left_out, n_jobs))
+    # Many columns add up the little by which a row's own part in the metric brings it nearer.
+    is_wide = points.shape[1] > len(points) >= 2 * _NEIGHBOURS
+    learnt, judged = np.s_[::2, 1::2] if is_wide else np.s_[:, :]
+    hulls, _, distances = grow_hulls(points, fit_metric(points[learnt], plan.chart), seed, n_jobs)
+    distances = np.append(distances[judged], hulls.excess(left_out, n_jobs))
     return replace(hulls, margin=alarm_threshold(distances, 1 - plan.coverage))
 
 
