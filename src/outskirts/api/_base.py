@@ -29,10 +29,9 @@ from outskirts.boundary import (
     finish,
     fit_state,
     kilometres,
-    write_reasons,
     write_shape,
 )
-from outskirts.predictors import BoundaryState
+from outskirts.predictors import BoundaryState, write_reasons
 from outskirts.preprocessing.frame import Frame
 from outskirts.tables import ColumnsOutput, Output, TableOutput
 

@@ -14,7 +14,6 @@ from ._ibbe import IBBE as IBBE
 from ._maps import emptiest_meridian as emptiest_meridian
 from ._maps import find_coordinates as find_coordinates
 from ._maps import kilometres as kilometres
-from ._reasons import write_reasons as write_reasons
 from ._settings import Settings as Settings
 from ._settings import is_envelope as is_envelope
 from ._survey import Survey as Survey

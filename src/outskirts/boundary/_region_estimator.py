@@ -6,8 +6,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 
 from outskirts._core.arrays import Floats, Indices, Mask
 from outskirts._core.validation import validate_points
-from outskirts.boundary._reasons import shares, write_reasons
-from outskirts.predictors import Region, RegionUnion, TableModel
+from outskirts.predictors import Region, RegionUnion, TableModel, shares, write_reasons
 
 
 class RegionEstimator(TableModel, OutlierMixin, BaseEstimator):

@@ -11,8 +11,7 @@ from outskirts._core.threads import map_ranges
 from outskirts.imbalance._blend import decision_weights, fit_blend
 from outskirts.imbalance._labelled import LabelledEstimator
 from outskirts.imbalance._levels import recode
-from outskirts.imbalance._reasons import in_words
-from outskirts.predictors import Blend, DecisionTrees
+from outskirts.predictors import Blend, DecisionTrees, in_words
 from outskirts.preprocessing import validate_table
 
 _LEAST_SCORED_ROWS = 256

@@ -13,6 +13,7 @@ from ._card import ModelCard as ModelCard
 from ._card import TableModel as TableModel
 from ._card import profile_of as profile_of
 from ._chart import Chart as Chart
+from ._class_reasons import in_words as in_words
 from ._clusters import Partition as Partition
 from ._clusters import Scaling as Scaling
 from ._decision_trees import DecisionTrees as DecisionTrees
@@ -66,6 +67,8 @@ from ._outline import Outline as Outline
 from ._profile import Profile as Profile
 from ._region import Region as Region
 from ._region import RegionUnion as RegionUnion
+from ._region_reasons import shares as shares
+from ._region_reasons import write_reasons as write_reasons
 from ._row_scorer import RowScorer as RowScorer
 from ._series.baseline import Baseline as Baseline
 from ._series.baseline import Scale as Scale

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from outskirts._core.arrays import Floats
-from outskirts.predictors import Region, RegionUnion
+from outskirts.predictors._region import Region, RegionUnion
 
 _MOST_NAMED, _LEAST_SHARE = 3, 0.2  # Beside the leading column's.
 
